@@ -1,0 +1,126 @@
+// Package proc is the only place that starts child processes. It owns their
+// timeouts, and ends whole trees of them, also after a crash.
+package proc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"syscall"
+	"time"
+)
+
+// ErrTimeout is returned for a command that outlived its Timeout.
+var ErrTimeout = errors.New("timed out")
+
+// Command describes one child process.
+type Command struct {
+	// Args[0] is looked up in the PATH of Env, not in this process's.
+	Args []string
+	Dir  string
+	// Env is the whole environment. The last value of a name wins.
+	Env   []string
+	Stdin io.Reader
+	// Writers other than files stop receiving shortly after the command
+	// exits, even if it left something running in the background.
+	Stdout, Stderr io.Writer
+	// Timeout is unlimited when zero.
+	Timeout time.Duration
+}
+
+// Shell returns the arguments that run script with sh.
+func Shell(script string) []string { return []string{"/bin/sh", "-c", script} }
+
+// Launcher starts commands. A slot is one, and a sandbox wraps one.
+type Launcher interface {
+	// Start begins c. When ctx ends first, c and all it started are killed.
+	Start(ctx context.Context, c Command) (*Process, error)
+}
+
+// Run starts c and waits for it.
+func Run(ctx context.Context, l Launcher, c Command) error {
+	p, err := l.Start(ctx, c)
+	if err != nil {
+		return err
+	}
+	return p.Wait()
+}
+
+// ExitError reports a command that ran and did not succeed.
+type ExitError struct {
+	// Code is 128 plus the signal for a killed command, as in a shell.
+	Code int
+}
+
+func (e *ExitError) Error() string { return fmt.Sprintf("exit status %d", e.Code) }
+
+// Process is a started command.
+type Process struct {
+	pid  int
+	done chan struct{}
+	err  error
+}
+
+// PID returns the process id.
+func (p *Process) PID() int { return p.pid }
+
+// Done is closed when Wait would no longer block.
+func (p *Process) Done() <-chan struct{} { return p.done }
+
+// Wait returns nil, an *ExitError, ErrTimeout, or the cause of the context's end.
+func (p *Process) Wait() error {
+	<-p.done
+	return p.err
+}
+
+// outputGrace bounds the wait for pipes that a background process holds open.
+const outputGrace = time.Second
+
+// prepare gives the command a session of its own, so that it cannot prompt on
+// the terminal and what it starts can be told from everything else.
+func prepare(c Command) (*exec.Cmd, error) {
+	path, err := LookPath(c.Args[0], c.Env)
+	if err != nil {
+		return nil, err
+	}
+	return &exec.Cmd{
+		Path: path, Args: c.Args, Dir: c.Dir,
+		Env:   append([]string{}, c.Env...), // nil would inherit ours
+		Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr,
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+		WaitDelay:   outputGrace,
+	}, nil
+}
+
+// Detach starts a command that outlives this process and belongs to no group.
+func Detach(c Command) (*Process, error) {
+	cmd, err := prepare(c)
+	if err != nil {
+		return nil, err
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	p := &Process{pid: cmd.Process.Pid, done: make(chan struct{})}
+	go func() {
+		defer close(p.done)
+		p.err = classify(cmd.Wait())
+	}()
+	return p, nil
+}
+
+func classify(err error) error {
+	if errors.Is(err, exec.ErrWaitDelay) {
+		return nil
+	}
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	if !ok {
+		return err
+	}
+	if status, ok := exit.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return &ExitError{Code: 128 + int(status.Signal())}
+	}
+	return &ExitError{Code: exit.ExitCode()}
+}
