@@ -20,8 +20,10 @@ type Command struct {
 	// Args[0] is looked up in the PATH of Env, not in this process's.
 	Args []string
 	Dir  string
-	// Env is the whole environment. The last value of a name wins.
-	Env   []string
+	// Env is the whole environment, to which a slot adds. The last value of a name wins.
+	Env []string
+	// Unset names variables to leave out, also of what a launcher adds to Env.
+	Unset []string
 	Stdin io.Reader
 	// Writers other than files stop receiving shortly after the command
 	// exits, even if it left something running in the background.
@@ -87,7 +89,7 @@ func prepare(c Command) (*exec.Cmd, error) {
 	}
 	return &exec.Cmd{
 		Path: path, Args: c.Args, Dir: c.Dir,
-		Env:   append([]string{}, c.Env...), // nil would inherit ours
+		Env:   append([]string{}, Without(c.Env, c.Unset...)...), // nil would inherit ours
 		Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr,
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 		WaitDelay:   outputGrace,
