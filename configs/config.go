@@ -1,0 +1,76 @@
+// Package configs turns flags, variables and files into one validated Config.
+package configs
+
+import "time"
+
+// Config is what a run is told. Runs store it as JSON, under the keys of the file.
+type Config struct {
+	// Target is "" for the current branch.
+	Target string `json:"target"`
+	// Gate is "" when changes land untested.
+	Gate        string   `json:"gate"`
+	GateTimeout Duration `json:"gate_timeout"`
+	Setup       string   `json:"setup"`
+	// SetupInputs holds globs over paths from the repository's root.
+	SetupInputs []string `json:"setup_inputs"`
+	Parallel    int      `json:"parallel"`
+	Retries     int      `json:"retries"`
+	// Land is LandMerge, LandBranch or LandPR.
+	Land       string       `json:"land"`
+	Remote     string       `json:"remote"`
+	Regenerate []Regenerate `json:"regenerate"`
+	Runner     string       `json:"runner"`
+	Model      string       `json:"model"`
+	MaxTurns   int          `json:"max_turns"`
+	// PermissionMode is default, acceptEdits, plan, dontAsk or bypassPermissions.
+	PermissionMode string `json:"permission_mode"`
+	// BudgetUSD is 0 for no limit.
+	BudgetUSD float64   `json:"budget_usd"`
+	Worktrees Worktrees `json:"worktrees"`
+}
+
+// The values of Config.Land.
+const (
+	LandMerge  = "merge"
+	LandBranch = "branch"
+	LandPR     = "pr"
+)
+
+// Regenerate names files that a command rebuilds in place of a conflict.
+type Regenerate struct {
+	// Paths holds globs over paths from the repository's root.
+	Paths []string `json:"paths"`
+	Run   string   `json:"run"`
+}
+
+// Worktrees says how worktrees are made.
+type Worktrees struct {
+	// Strategy is auto or reuse.
+	Strategy string `json:"strategy"`
+}
+
+// Duration is a time.Duration that is written as text, such as "30m".
+type Duration time.Duration
+
+func (d Duration) String() string {
+	text := time.Duration(d).String()
+	switch {
+	case d == 0:
+		return text
+	case time.Duration(d)%time.Hour == 0:
+		return text[:len(text)-len("0m0s")]
+	case time.Duration(d)%time.Minute == 0:
+		return text[:len(text)-len("0s")]
+	}
+	return text
+}
+
+// MarshalText implements encoding.TextMarshaler.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (d *Duration) UnmarshalText(text []byte) error {
+	parsed, err := time.ParseDuration(string(text))
+	*d = Duration(parsed)
+	return err
+}

@@ -1,0 +1,79 @@
+package configs
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+	"github.com/spf13/viper"
+
+	"coppice/internal/yamlfile"
+)
+
+// keys drives defaults, flags, variables, validation and the order of listings.
+// A new key needs a row here and a field in Config.
+var keys = []key{
+	newKey("target", "", text).withFlag("the `BRANCH` to land on (default: the current one)"),
+	newKey("gate", "", command).withFlag("the test `COMMAND` that every change must pass; \"\" for none"),
+	newKey("gate_timeout", Duration(30*time.Minute), duration).withFlag("the `DURATION` after which a gate run is ended"),
+	newKey("setup", "", command).withFlag("the `COMMAND` that prepares a new worktree"),
+	newKey("setup_inputs", manifests(), globs).fileOnly(),
+	newKey("parallel", 8, between(1, 10_000)).withFlag("let `N` agents work at once"),
+	newKey("retries", 2, between(0, 100)).withFlag("send a change back to its author at most `N` times"),
+	newKey("land", LandMerge, oneOf(LandMerge, LandBranch, LandPR)).withFlag("`HOW` to land: merge, branch or pr"),
+	newKey("remote", "", text).withFlag("the `REMOTE` to fetch from and push to"),
+	newKey("regenerate", []Regenerate{}, regenerate).fileOnly(),
+	newKey("runner", "builtin", oneOf("builtin")).withFlag("the `RUNNER` that drives agents"),
+	newKey("model", "sonnet", yamlfile.Value.NonBlank).withFlag("the agents' `MODEL`: an alias or an id"),
+	newKey("max_turns", 200, between(1, 1_000_000)).withFlag("stop an agent after `N` turns"),
+	newKey("permission_mode", "acceptEdits", permissionMode).
+		withFlag("the agents' `MODE`: default, acceptEdits, plan, dontAsk or bypassPermissions"),
+	newKey("budget_usd", 20.0, yamlfile.Value.Amount).withFlag("the most `DOLLARS` that a run may spend; 0 for no limit"),
+	newKey("worktrees.strategy", "auto", oneOf("auto", "reuse")),
+}
+
+// key is one setting. A dot in its name is a level of nesting in the file.
+type key struct {
+	name       string
+	variable   string // "" if only files can set it
+	flag, help string // "" if it has no flag
+	setDefault func(*viper.Viper)
+	set        func(*viper.Viper, yamlfile.Value)
+	show       func(*viper.Viper) string
+}
+
+func newKey[T any](name string, initial T, read func(yamlfile.Value) T) key {
+	return key{
+		name:       name,
+		variable:   "COPPICE_" + strings.ToUpper(strings.ReplaceAll(name, ".", "_")),
+		setDefault: func(settings *viper.Viper) { settings.SetDefault(name, initial) },
+		set:        func(settings *viper.Viper, v yamlfile.Value) { settings.Set(name, read(v)) },
+		show:       func(settings *viper.Viper) string { return printable(settings.Get(name).(T)) },
+	}
+}
+
+func (k key) withFlag(help string) key {
+	k.flag, k.help = strings.ReplaceAll(k.name, "_", "-"), help
+	return k
+}
+
+func (k key) fileOnly() key {
+	k.variable = ""
+	return k
+}
+
+// AddFlags defines the flags that Load reads. They hold text, which Load validates.
+func AddFlags(flags *pflag.FlagSet) {
+	defaults := newLoader()
+	for _, k := range keys {
+		if k.flag == "" {
+			continue
+		}
+		help := k.help
+		if initial := k.show(defaults.settings); initial != "" {
+			help += fmt.Sprintf(" (default %s)", initial)
+		}
+		flags.String(k.flag, "", help)
+	}
+}

@@ -1,0 +1,114 @@
+package taskfile
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/dustin/go-humanize"
+
+	"coppice/internal/yamlfile"
+)
+
+var placeholder = regexp.MustCompile(`\{\{\s*item\s*\}\}`)
+
+// expand gives each entry its tasks. It checks the limits before it builds them.
+func expand(file *yamlfile.File, entries []*entry, paths func() ([]string, error)) error {
+	tracked := sync.OnceValues(func() (tree, error) {
+		files, err := paths()
+		return newTree(files), err
+	})
+	count, size := 0, 0
+	for _, e := range entries {
+		items, err := e.items(tracked)
+		if err != nil {
+			return fmt.Errorf("list tracked files: %w", err)
+		}
+		if count += len(items); count > maxTasks {
+			refuseCount(file, e.Line)
+			break
+		}
+		t := newTemplate(e)
+		if size += t.size(items); size > maxExpanded {
+			file.Errorf(e.Line, "the tasks' text expands past the limit of %s", humanize.IBytes(maxExpanded))
+			break
+		}
+		for _, item := range items {
+			e.tasks = append(e.tasks, t.fill(item))
+		}
+	}
+	return file.Err()
+}
+
+func refuseCount(file *yamlfile.File, line int) {
+	file.Errorf(line, "more tasks than the limit of %s", humanize.Comma(maxTasks))
+}
+
+// items returns an item for each task of e: "" for a task without each.
+func (e *entry) items(tracked func() (tree, error)) ([]string, error) {
+	switch {
+	case e.each == nil:
+		return []string{""}, nil
+	case len(e.each.List()) == 0:
+		e.each.Errorf("the list is empty")
+		return nil, nil
+	case e.each.IsList():
+		var items []string
+		for _, v := range e.each.List() {
+			items = append(items, argument(v, v.NonBlank()))
+		}
+		return items, nil
+	}
+	pattern := strings.TrimSpace(e.each.NonBlank())
+	if pattern == "" {
+		return nil, nil
+	}
+	t, err := tracked()
+	if err != nil {
+		return nil, err
+	}
+	items, err := t.glob(pattern)
+	if err != nil {
+		e.each.Errorf("%q is not a valid glob", pattern)
+	} else if len(items) == 0 {
+		e.each.Errorf("%q matches no committed file or folder; globs start at the repository's root", pattern)
+	}
+	return items, nil
+}
+
+// template is a task whose prompt and message are cut where an item goes.
+type template struct {
+	task            Task
+	prompt, message []string
+}
+
+func newTemplate(e *entry) template {
+	if e.each == nil {
+		return template{e.Task, []string{e.Prompt}, []string{e.Message}}
+	}
+	return template{e.Task, placeholder.Split(e.Prompt, -1), placeholder.Split(e.Message, -1)}
+}
+
+// size returns about how many bytes of text the tasks for items would hold.
+func (t template) size(items []string) int {
+	fixed := len(t.task.ID) + len(t.task.Run) + len(t.task.Prompt) + len(t.task.Agent) +
+		len(t.task.Model) + len(t.task.Check) + len(t.task.Message)
+	for _, need := range t.task.Needs {
+		fixed += len(need)
+	}
+	size := 0
+	for _, item := range items {
+		size += fixed + len(item)*(len(t.prompt)+len(t.message))
+	}
+	return size
+}
+
+func (t template) fill(item string) Task {
+	task := t.task
+	if item != "" {
+		task.ID, task.Group, task.Item = task.ID+"/"+item, task.ID, item
+		task.Prompt, task.Message = strings.Join(t.prompt, item), strings.Join(t.message, item)
+	}
+	return task
+}
