@@ -1,0 +1,102 @@
+// Package agents runs model agents: their types, the loop, and the file and shell tools.
+package agents
+
+import (
+	"context"
+	"time"
+
+	"coppice/agents/internal/chat"
+	"coppice/agents/internal/claude"
+	"coppice/agents/internal/history"
+	"coppice/agents/internal/loop"
+	"coppice/agents/internal/tool"
+	"coppice/internal/proc"
+)
+
+// Agent is all that one Run needs.
+type Agent struct {
+	Type Type
+	// Model is the one to use. When empty it is the type's, or else sonnet.
+	Model string
+	// PermissionMode is acceptEdits when empty.
+	PermissionMode string
+	// MaxTurns bounds the model's turns in one Run. Zero is unlimited.
+	MaxTurns int
+	// Env is the run's environment, from which the key and ANTHROPIC_BASE_URL are taken.
+	Env        []string
+	Workspace  Workspace
+	Transcript Transcript
+	// Inputs is the brief, then any feedback. Those already in the transcript are skipped.
+	Inputs []Input
+	// Tools adds to the built-in ones. Each is offered only if Type.Tools names it.
+	Tools []Tool
+	// Observe, if set, is called concurrently and must not block.
+	Observe func(Event)
+}
+
+// Workspace is the agent's slot. Its Start fills in the folder when the command
+// has none, and the run's environment, which the command adds to and unsets from.
+type Workspace interface {
+	proc.Launcher
+	Dir() string
+	// TempDir is a folder outside Dir that no other agent uses meanwhile.
+	TempDir() string
+}
+
+// Event is a step in an agent's progress.
+type Event struct {
+	// Activity is such as "Edit a.go", "thinking" or "rate limited, 20 s".
+	Activity string
+	// Usage is that of a request that has just ended, and otherwise zero.
+	Usage Usage
+}
+
+type (
+	// Transcript is append-only. Entries are stored before they are acted on,
+	// and those of one Append are one atomic write.
+	Transcript = history.Store
+	// Entry is one record of a transcript. Its JSON is a stored format.
+	Entry = chat.Entry
+	// Usage counts tokens and their cost.
+	Usage = chat.Usage
+	// Input enters the transcript once, by ID.
+	Input = loop.Input
+	// ModelError is a request that gave no usable reply, after any retries.
+	ModelError = chat.Error
+	// Tool is something that a model can call.
+	Tool = tool.Tool
+	// ToolSpec describes a tool.
+	ToolSpec = tool.Spec
+	// Call identifies one use of a tool.
+	Call = tool.Call
+)
+
+// ErrTurnLimit is returned for an agent that used all its turns. It can be run again.
+var ErrTurnLimit = loop.ErrTurnLimit
+
+// Note returns an entry that is shown in logs and never sent to the model.
+func Note(text string) Entry {
+	return Entry{Kind: chat.KindNote, Time: time.Now().UTC(), Body: text}
+}
+
+// NewTool returns a tool whose input has the schema of the struct In: a field is
+// required unless it is omitempty, and described by its jsonschema tag. An error
+// from run is the result that the model sees. No permission mode refuses the tool.
+func NewTool[In any](spec ToolSpec, run func(context.Context, Call, In) (string, error)) Tool {
+	return tool.New(spec, tool.Harmless, func(ctx context.Context, call Call, in In) (tool.Output, error) {
+		text, err := run(ctx, call, in)
+		return tool.Output{Text: text}, err
+	})
+}
+
+// CheckModel accepts an alias, a full id or anthropic/id.
+func CheckModel(name string) error {
+	_, err := claude.Resolve(name)
+	return err
+}
+
+// CheckKey names the variable that env lacks, or has wrong, to reach a model.
+func CheckKey(env []string) error {
+	_, err := claude.FindEndpoint(env)
+	return err
+}

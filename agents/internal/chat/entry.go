@@ -1,0 +1,118 @@
+// Package chat holds the provider-neutral forms of a conversation with a model.
+package chat
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+)
+
+// Kind says what an entry is. Entries of an unknown kind are skipped.
+type Kind string
+
+// The kinds of entry.
+const (
+	KindSetup   Kind = "setup"   // the system prompt in Body, and Tools
+	KindFolder  Kind = "folder"  // the agent's folder from here on, in Body
+	KindInput   Kind = "input"   // a brief or feedback, with its ID
+	KindNotice  Kind = "notice"  // a word from the loop to the model
+	KindReply   Kind = "reply"   // a turn of the model
+	KindResult  Kind = "result"  // the outcome of the call with this ID
+	KindSummary Kind = "summary" // stands for the turns before it
+	KindNote    Kind = "note"    // for people only
+)
+
+// Entry is one record of a transcript. Its JSON is a stored format: add to it, never change it.
+type Entry struct {
+	Kind Kind      `json:"kind"`
+	Time time.Time `json:"time"`
+	ID   string    `json:"id,omitempty"`
+	Body string    `json:"body,omitempty"`
+
+	Tools []ToolDef `json:"tools,omitempty"`
+
+	Model  string  `json:"model,omitempty"`
+	Blocks []Block `json:"blocks,omitempty"`
+	Stop   Stop    `json:"stop,omitempty"`
+	// Usage is set on replies and summaries, and includes attempts that broke off.
+	Usage Usage `json:"usage,omitzero"`
+	// ContextTokens is the size of the conversation up to the end of a reply.
+	ContextTokens int64 `json:"context_tokens,omitempty"`
+
+	Failed bool `json:"failed,omitempty"`
+	// Seen maps the files that a result showed or wrote, by relative path, to hashes of their content.
+	Seen map[string]string `json:"seen,omitempty"`
+}
+
+// ToolDef is a tool as the model is told of it.
+type ToolDef struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Schema      json.RawMessage `json:"schema"`
+}
+
+// Stop says why a reply ended.
+type Stop string
+
+// The reasons for a reply to end.
+const (
+	StopEnd         Stop = "end"          // the model was done, or waits for results
+	StopCutOff      Stop = "cut_off"      // the output limit was reached
+	StopContextFull Stop = "context_full" // cut off by the end of the context window
+	StopPause       Stop = "pause"        // the provider wants the conversation sent again as it is
+	StopRefusal     Stop = "refusal"
+)
+
+// BlockType says which fields of a Block count.
+type BlockType string
+
+// The types of block.
+const (
+	BlockText     BlockType = "text"     // Text
+	BlockThinking BlockType = "thinking" // Text, Signature
+	BlockRedacted BlockType = "redacted" // Signature
+	BlockCall     BlockType = "call"     // ID, Name, Input
+	BlockResult   BlockType = "result"   // ID, Text, Failed
+)
+
+// Block is a part of a message.
+type Block struct {
+	Type BlockType `json:"type"`
+	Text string    `json:"text,omitempty"`
+	// Signature is the provider's, and goes back to it unchanged.
+	Signature string          `json:"signature,omitempty"`
+	ID        string          `json:"id,omitempty"`
+	Name      string          `json:"name,omitempty"`
+	Input     json.RawMessage `json:"input,omitempty"`
+	Failed    bool            `json:"failed,omitempty"`
+}
+
+// IsThinking reports whether b is bound to a model and to all that precedes it.
+func (b Block) IsThinking() bool { return b.Type == BlockThinking || b.Type == BlockRedacted }
+
+// Said returns the text of a reply.
+func (e Entry) Said() string {
+	var text strings.Builder
+	for _, b := range e.Blocks {
+		if b.Type == BlockText {
+			text.WriteString(b.Text)
+		}
+	}
+	return text.String()
+}
+
+// Calls returns the tool calls of a reply.
+func (e Entry) Calls() []Block {
+	var calls []Block
+	for _, b := range e.Blocks {
+		if b.Type == BlockCall {
+			calls = append(calls, b)
+		}
+	}
+	return calls
+}
+
+// Failure returns the result of a call that did not succeed.
+func Failure(call Block, why string) Entry {
+	return Entry{Kind: KindResult, ID: call.ID, Body: why, Failed: true}
+}

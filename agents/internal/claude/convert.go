@@ -1,0 +1,126 @@
+package claude
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/anthropics/anthropic-sdk-go/v2/packages/param"
+
+	"coppice/agents/internal/chat"
+)
+
+func (m *Model) params(r chat.Request) anthropic.MessageNewParams {
+	p := anthropic.MessageNewParams{Model: anthropic.Model(m.id), MaxTokens: m.traits.maxOutput}
+	if m.traits.adaptiveThinking {
+		p.Thinking.OfAdaptive = &anthropic.ThinkingConfigAdaptiveParam{}
+	}
+	if r.System != "" {
+		p.System = []anthropic.TextBlockParam{{Text: r.System}}
+	}
+	for _, def := range r.Tools {
+		p.Tools = append(p.Tools, anthropic.ToolUnionParam{OfTool: &anthropic.ToolParam{
+			Name: def.Name, Description: anthropic.String(def.Description),
+			InputSchema: param.Override[anthropic.ToolInputSchemaParam](def.Schema),
+		}})
+	}
+	for _, message := range r.Messages {
+		p.Messages = append(p.Messages, messageParam(message))
+	}
+	if !r.OneOff {
+		markForCache(&p)
+	}
+	return p
+}
+
+// markForCache marks the tools and system prompt, which siblings share, and the
+// last two user turns: the earlier one is where the previous request ended,
+// which the API would not find by itself behind a turn of many calls.
+func markForCache(p *anthropic.MessageNewParams) {
+	mark := anthropic.NewCacheControlEphemeralParam()
+	if len(p.System) > 0 {
+		p.System[0].CacheControl = mark
+	}
+	for i, left := len(p.Messages)-1, 2; i >= 0 && left > 0; i-- {
+		if message := p.Messages[i].OfUser; message != nil {
+			*message.Content[len(message.Content)-1].GetCacheControl() = mark
+			left--
+		}
+	}
+}
+
+func messageParam(message chat.Message) anthropic.MessageParam {
+	blocks := make([]anthropic.ContentBlockParamUnion, len(message.Blocks))
+	for i, b := range message.Blocks {
+		blocks[i] = blockParam(b)
+	}
+	if message.FromModel {
+		return anthropic.NewAssistantMessage(blocks...)
+	}
+	return anthropic.NewUserMessage(blocks...)
+}
+
+func blockParam(b chat.Block) anthropic.ContentBlockParamUnion {
+	switch b.Type {
+	case chat.BlockThinking:
+		return anthropic.NewThinkingBlock(b.Signature, b.Text)
+	case chat.BlockRedacted:
+		return anthropic.NewRedactedThinkingBlock(b.Signature)
+	case chat.BlockCall:
+		return anthropic.NewToolUseBlock(b.ID, b.Input, b.Name)
+	case chat.BlockResult:
+		return anthropic.NewToolResultBlock(b.ID, b.Text, b.Failed)
+	default:
+		return anthropic.NewTextBlock(b.Text)
+	}
+}
+
+func (m *Model) entry(message anthropic.Message) chat.Entry {
+	u := message.Usage
+	reply := chat.Entry{
+		Kind: chat.KindReply, Model: m.id, Stop: stop(message.StopReason),
+		ContextTokens: u.InputTokens + u.CacheReadInputTokens + u.CacheCreationInputTokens + u.OutputTokens,
+		Usage: m.traits.priced(chat.Usage{
+			InputTokens: u.InputTokens, OutputTokens: u.OutputTokens,
+			CacheReadTokens: u.CacheReadInputTokens, CacheWriteTokens: u.CacheCreationInputTokens,
+		}),
+	}
+	for _, b := range message.Content {
+		switch b.Type {
+		case "text":
+			reply.Blocks = append(reply.Blocks, chat.Block{Type: chat.BlockText, Text: b.Text})
+		case "thinking":
+			reply.Blocks = append(reply.Blocks, chat.Block{Type: chat.BlockThinking, Text: b.Thinking, Signature: b.Signature})
+		case "redacted_thinking":
+			reply.Blocks = append(reply.Blocks, chat.Block{Type: chat.BlockRedacted, Signature: b.Data})
+		case "tool_use":
+			reply.Blocks = append(reply.Blocks, chat.Block{Type: chat.BlockCall, ID: b.ID, Name: b.Name, Input: object(b.Input)})
+		}
+	}
+	return reply
+}
+
+// object returns input in the form that storing gives it, so that a resumed
+// agent sends the same bytes. What is not an object the API would never take back.
+func object(input json.RawMessage) json.RawMessage {
+	stored, err := json.Marshal(input)
+	if err != nil || !bytes.HasPrefix(stored, []byte("{")) {
+		return json.RawMessage("{}")
+	}
+	return stored
+}
+
+func stop(reason anthropic.StopReason) chat.Stop {
+	switch reason {
+	case anthropic.StopReasonMaxTokens:
+		return chat.StopCutOff
+	case anthropic.StopReasonModelContextWindowExceeded:
+		return chat.StopContextFull
+	case anthropic.StopReasonPauseTurn:
+		return chat.StopPause
+	case anthropic.StopReasonRefusal:
+		return chat.StopRefusal
+	default:
+		return chat.StopEnd
+	}
+}

@@ -1,0 +1,163 @@
+// Package history keeps a transcript, and derives from it all that an agent knows.
+// Nothing else holds state between turns, which is why a run can resume anywhere.
+package history
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"coppice/agents/internal/chat"
+)
+
+// Store holds the entries of one agent.
+type Store interface {
+	// Load returns all entries, oldest first.
+	Load(ctx context.Context) ([]chat.Entry, error)
+	// Append stores all of the entries or none. Calls never overlap.
+	Append(ctx context.Context, entries ...chat.Entry) error
+}
+
+const storeTimeout = time.Minute
+
+// History is a transcript in memory. Append and Seen may be called concurrently;
+// the other methods only while no Append is under way.
+type History struct {
+	store Store
+
+	mu     sync.Mutex
+	setup  chat.Entry
+	folder string
+	inputs []chat.Entry
+	// live is what the model is shown: the entries since the last summary.
+	live []chat.Entry
+	seen map[string]string
+}
+
+// Load reads a transcript.
+func Load(ctx context.Context, store Store) (*History, error) {
+	entries, err := store.Load(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("load transcript: %w", err)
+	}
+	h := &History{store: store, seen: map[string]string{}}
+	for _, e := range entries {
+		h.apply(e)
+	}
+	return h, nil
+}
+
+// Append stores entries, also when ctx has ended: they tell of what has already happened.
+func (h *History) Append(ctx context.Context, entries ...chat.Entry) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
+	defer cancel()
+	for i := range entries {
+		entries[i].Time = time.Now().UTC()
+	}
+	if err := h.store.Append(ctx, entries...); err != nil {
+		return fmt.Errorf("store transcript: %w", err)
+	}
+	for _, e := range entries {
+		h.apply(e)
+	}
+	return nil
+}
+
+func (h *History) apply(e chat.Entry) {
+	switch e.Kind {
+	case chat.KindSetup:
+		h.setup = e
+	case chat.KindFolder:
+		h.live = append(h.live, folderNotice(h.folder, e.Body))
+		h.folder = e.Body
+	case chat.KindInput:
+		h.inputs = append(h.inputs, e)
+		h.live = append(h.live, e)
+	case chat.KindReply:
+		if e.Stop != chat.StopRefusal { // sending it back would only be refused again
+			h.live = append(h.live, e)
+		}
+	case chat.KindResult, chat.KindNotice:
+		maps.Copy(h.seen, e.Seen)
+		h.live = append(h.live, e)
+	case chat.KindSummary:
+		h.live = h.afterSummary(e.Body)
+		clear(h.seen)
+	}
+}
+
+// Started reports whether the system prompt and tools are stored.
+func (h *History) Started() bool { return h.setup.Kind != "" }
+
+// Folder returns the folder that the model was last told.
+func (h *History) Folder() string { return h.folder }
+
+// HasInput reports whether the input with this id has entered the transcript.
+func (h *History) HasInput(id string) bool {
+	return slices.ContainsFunc(h.inputs, func(e chat.Entry) bool { return e.ID == id })
+}
+
+// Seen returns the hash that a file had when the model last read or wrote it, or "".
+func (h *History) Seen(path string) string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.seen[path]
+}
+
+// LastReply returns the model's latest turn, which is zero if it has had none since the last summary.
+func (h *History) LastReply() chat.Entry {
+	reply, _ := h.lastTurn()
+	return reply
+}
+
+func (h *History) lastTurn() (reply chat.Entry, after []chat.Entry) {
+	for i, e := range slices.Backward(h.live) {
+		if e.Kind == chat.KindReply {
+			return e, h.live[i+1:]
+		}
+	}
+	return chat.Entry{}, h.live
+}
+
+// Pending returns the calls that have no result yet.
+func (h *History) Pending() []chat.Block {
+	reply, after := h.lastTurn()
+	return slices.DeleteFunc(reply.Calls(), func(call chat.Block) bool {
+		return slices.ContainsFunc(after, func(e chat.Entry) bool { return e.Kind == chat.KindResult && e.ID == call.ID })
+	})
+}
+
+// Finished reports whether the model has ended its turn with nothing left to answer.
+func (h *History) Finished() bool {
+	reply, after := h.lastTurn()
+	return reply.Stop == chat.StopEnd && len(reply.Calls()) == 0 && len(after) == 0
+}
+
+// LastMessage returns what the model last said in answer to its latest input,
+// joined up if it was cut off and went on.
+func (h *History) LastMessage() string {
+	var message string
+	goesOn := false
+	for _, e := range h.live {
+		switch said := e.Said(); {
+		case e.Kind == chat.KindInput:
+			message = ""
+		case strings.TrimSpace(said) != "":
+			if !goesOn {
+				message = ""
+			}
+			message += said
+			goesOn = e.Stop != chat.StopEnd && len(e.Calls()) == 0
+		}
+	}
+	return strings.TrimSpace(message)
+}

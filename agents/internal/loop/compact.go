@@ -1,0 +1,60 @@
+package loop
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"strings"
+
+	"coppice/agents/internal/chat"
+	"coppice/agents/internal/history"
+)
+
+//go:embed summarize.md
+var summarizePrompt string
+
+const (
+	// compactAtPercent of the window leaves room for a reply of full length.
+	compactAtPercent = 80
+	digestDetail     = 8000
+	minDigest        = 2000
+)
+
+// ask gets the model's next turn, compacting when the context is nearly full or proves to be.
+func (l *Loop) ask(ctx context.Context) (chat.Entry, error) {
+	last := l.History.LastReply()
+	canShrink := last.Kind == chat.KindReply
+	full := last.Stop == chat.StopContextFull || l.History.Tokens() > l.Model.Window()*compactAtPercent/100
+	if !full || !canShrink {
+		reply, err := l.Model.Ask(ctx, l.History.Request(l.Model.ID()))
+		if !chat.IsTooLong(err) || !canShrink {
+			return reply, err
+		}
+	}
+	if err := l.compact(ctx); err != nil {
+		return chat.Entry{}, fmt.Errorf("compact conversation: %w", err)
+	}
+	return l.Model.Ask(ctx, l.History.Request(l.Model.ID()))
+}
+
+// compact stores a summary. It is made from a digest, which unlike the
+// conversation itself can be cut down until it fits.
+func (l *Loop) compact(ctx context.Context) error {
+	digest := l.History.Digest(digestDetail)
+	for size := min(len(digest), int(l.Model.Window())*history.BytesPerToken/2); ; size /= 2 {
+		text := "<conversation>\n" + chat.Clip(digest, size) + "</conversation>\n\nWrite the summary."
+		reply, err := l.Model.Ask(ctx, chat.Request{
+			System: summarizePrompt, OneOff: true,
+			Messages: []chat.Message{{Blocks: []chat.Block{{Type: chat.BlockText, Text: text}}}},
+		})
+		switch {
+		case chat.IsTooLong(err) && size > minDigest:
+			continue
+		case err != nil:
+			return err
+		case reply.Stop == chat.StopRefusal || strings.TrimSpace(reply.Said()) == "":
+			return &chat.Error{Model: reply.Model, Message: "the model wrote no summary"}
+		}
+		return l.History.Append(ctx, chat.Entry{Kind: chat.KindSummary, Body: reply.Said(), Model: reply.Model, Usage: reply.Usage})
+	}
+}

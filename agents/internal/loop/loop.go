@@ -1,0 +1,56 @@
+// Package loop drives one agent: ask the model, run its calls, repeat.
+package loop
+
+import (
+	"context"
+	"errors"
+
+	"coppice/agents/internal/chat"
+	"coppice/agents/internal/history"
+	"coppice/agents/internal/tool"
+)
+
+// ErrTurnLimit is returned for an agent that used all its turns.
+var ErrTurnLimit = errors.New("turn limit reached")
+
+// Input is something for the agent to act on. It enters the transcript once, by ID.
+type Input struct{ ID, Text string }
+
+// Loop is one run of one agent.
+type Loop struct {
+	History *history.History
+	Model   chat.Model
+	Tools   tool.Dispatcher
+	// System is used only if the transcript has no system prompt yet.
+	System string
+	Folder string
+	Inputs []Input
+	// MaxTurns is unlimited when zero.
+	MaxTurns int
+}
+
+// Run goes on from wherever the transcript ends, until the model has finished.
+func (l *Loop) Run(ctx context.Context) error {
+	if err := l.Tools.Recover(ctx, l.History.Pending()); err != nil {
+		return err
+	}
+	if err := l.takeInputs(ctx); err != nil {
+		return err
+	}
+	for turn := 0; !l.History.Finished(); turn++ {
+		if l.MaxTurns > 0 && turn == l.MaxTurns {
+			return ErrTurnLimit
+		}
+		reply, err := l.ask(ctx)
+		if err != nil {
+			return err
+		}
+		if err := l.record(ctx, reply); err != nil {
+			return err
+		}
+		if err := l.Tools.Run(ctx, l.History.Pending()); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,81 @@
+package loop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"coppice/agents/internal/chat"
+	"coppice/agents/internal/history"
+)
+
+const (
+	cutOffCall = "Your reply reached the output limit in the middle of this call, so it did not run. " +
+		"Do it in smaller steps: write part of a large file, for one, and add the rest with Edit."
+	cutOffText = "Your reply reached the output limit. Go on from exactly where it stopped."
+	emptyReply = "Your reply was empty. Go on with the task or, if it is done, give your report."
+)
+
+// takeInputs stores, in one write, all that the model has yet to be told.
+func (l *Loop) takeInputs(ctx context.Context) error {
+	var inputs []chat.Entry
+	taken := map[string]bool{}
+	for _, in := range l.Inputs {
+		if taken[in.ID] || l.History.HasInput(in.ID) {
+			continue
+		}
+		if strings.TrimSpace(in.Text) == "" {
+			return fmt.Errorf("start agent: input %q is empty", in.ID)
+		}
+		taken[in.ID] = true
+		inputs = append(inputs, chat.Entry{Kind: chat.KindInput, ID: in.ID, Body: strings.ToValidUTF8(in.Text, "\uFFFD")})
+	}
+	if len(inputs) == 0 && l.History.Finished() {
+		return nil
+	}
+	var opening []chat.Entry
+	if !l.History.Started() {
+		if len(inputs) == 0 {
+			return errors.New("start agent: it has no brief")
+		}
+		defs, err := l.Tools.Tools.Defs()
+		if err != nil {
+			return err
+		}
+		opening = append(opening, chat.Entry{Kind: chat.KindSetup, Body: l.System, Tools: defs})
+	}
+	if l.History.Folder() != l.Folder {
+		opening = append(opening, chat.Entry{Kind: chat.KindFolder, Body: l.Folder})
+	}
+	return l.History.Append(ctx, append(opening, inputs...)...)
+}
+
+// record stores a reply in one write with what a faulty one calls for, so that
+// no crash can leave it looking sound.
+func (l *Loop) record(ctx context.Context, reply chat.Entry) error {
+	entries := []chat.Entry{reply}
+	switch reply.Stop {
+	case chat.StopRefusal:
+		if err := l.History.Append(ctx, reply); err != nil {
+			return err
+		}
+		return &chat.Error{Model: reply.Model, Message: "the model declined to go on; reword the task or try another model"}
+	case chat.StopCutOff, chat.StopContextFull:
+		if n := len(reply.Blocks); n > 0 && reply.Blocks[n-1].Type == chat.BlockCall {
+			entries = append(entries, chat.Failure(reply.Blocks[n-1], cutOffCall))
+		} else {
+			entries = append(entries, history.Notice(cutOffText))
+		}
+	case chat.StopEnd:
+		// A second empty reply in a row is taken to mean that the model has finished.
+		if isEmpty(reply) && !isEmpty(l.History.LastReply()) {
+			entries = append(entries, history.Notice(emptyReply))
+		}
+	}
+	return l.History.Append(ctx, entries...)
+}
+
+func isEmpty(e chat.Entry) bool {
+	return e.Kind == chat.KindReply && strings.TrimSpace(e.Said()) == "" && len(e.Calls()) == 0
+}

@@ -1,0 +1,115 @@
+package agents
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"coppice/agents/internal/chat"
+	"coppice/agents/internal/claude"
+	"coppice/agents/internal/history"
+	"coppice/agents/internal/loop"
+	"coppice/agents/internal/permission"
+	"coppice/agents/internal/retry"
+	"coppice/agents/internal/tool"
+)
+
+// Runtime holds what agents share: connections, and a rate limiter for each provider.
+type Runtime struct {
+	client     *http.Client
+	firstPause time.Duration
+	stallAfter time.Duration
+
+	mu       sync.Mutex
+	limiters map[string]*retry.Limiter
+}
+
+// NewRuntime returns a runtime, which is safe for concurrent use.
+func NewRuntime() *Runtime {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost = transport.MaxIdleConns
+	// Without pings, the retry of a stalled stream would use the same dead connection.
+	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: 30 * time.Second}
+	return &Runtime{
+		client: &http.Client{
+			Transport: transport,
+			// A redirect would carry the key to wherever it points.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+		firstPause: 500 * time.Millisecond,
+		stallAfter: 3 * time.Minute,
+		limiters:   map[string]*retry.Limiter{},
+	}
+}
+
+// Run drives a from wherever its transcript ends until it has finished. It returns
+// the last message so far even with an error, which is ErrTurnLimit, a *ModelError,
+// the cause of the context's end, or a fault of the transcript or of a itself.
+func (r *Runtime) Run(ctx context.Context, a Agent) (lastMessage string, err error) {
+	model, err := r.model(a)
+	if err != nil {
+		return "", err
+	}
+	past, err := history.Load(ctx, a.Transcript)
+	if err != nil {
+		return "", err
+	}
+	run := loop.Loop{
+		History: past, Model: model, System: systemPrompt(a),
+		Folder: a.Workspace.Dir(), Inputs: a.Inputs, MaxTurns: a.MaxTurns,
+		Tools: tool.Dispatcher{
+			Tools:   a.tools(past),
+			Permit:  permission.Mode(a.PermissionMode).Permit,
+			Started: a.reportCall,
+			Record:  past.Append,
+		},
+	}
+	err = run.Run(ctx)
+	return past.LastMessage(), err
+}
+
+func (r *Runtime) model(a Agent) (chat.Model, error) {
+	name := cmp.Or(a.Model, a.Type.Model, "sonnet")
+	id, err := claude.Resolve(name)
+	if err != nil {
+		return nil, &ModelError{Model: name, Message: err.Error()}
+	}
+	endpoint, err := claude.FindEndpoint(a.Env)
+	if err != nil {
+		return nil, &ModelError{Model: id, Message: err.Error()}
+	}
+	return retry.Model{
+		Model:   claude.New(id, endpoint, r.client, r.stallAfter),
+		Limiter: r.limiter(endpoint.URL),
+		Report:  a.report,
+	}, nil
+}
+
+func (r *Runtime) limiter(url string) *retry.Limiter {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.limiters[url] == nil {
+		r.limiters[url] = retry.NewLimiter(r.firstPause)
+	}
+	return r.limiters[url]
+}
+
+func (a Agent) tools(past *history.History) tool.Set {
+	all := tool.Set(slices.Clone(a.Tools))
+	return all.Pick(a.Type.Tools, a.Type.ReadOnly)
+}
+
+func (a Agent) report(activity string, used Usage) {
+	if a.Observe != nil {
+		a.Observe(Event{Activity: activity, Usage: used})
+	}
+}
+
+func (a Agent) reportCall(call chat.Block) {
+	a.report(call.Label(a.Workspace.Dir()), Usage{})
+}
+
+func systemPrompt(a Agent) string { return a.Type.Prompt }

@@ -1,0 +1,77 @@
+package agents
+
+import (
+	"embed"
+	"slices"
+	"strings"
+)
+
+// Type is an agent definition.
+type Type struct {
+	Name, Description string
+	// Tools names the tools that the agent is offered, where they exist.
+	Tools  []string
+	Source string
+	// Model is inherited when empty.
+	Model string
+	// ReadOnly agents have no tool that writes files. What their commands write must not land.
+	ReadOnly bool
+	Prompt   string
+}
+
+const builtIn = "built-in"
+
+var (
+	readingTools = []string{"Read", "Glob", "Grep", "LS", "Bash"}
+	allTools     = slices.Concat(readingTools, []string{"Write", "Edit", "MultiEdit", "Agent"})
+)
+
+// BuiltinTypes returns the types that a coordinator can spawn.
+func BuiltinTypes() []Type {
+	return []Type{{
+		Name:        "general-purpose",
+		Description: "Changes code: implements, fixes, refactors and tests. Its work lands through the gate.",
+		Tools:       slices.Clone(allTools), Source: builtIn,
+		Prompt: prompt("general-purpose", "writer", "common"),
+	}, {
+		Name:        "Explore",
+		Description: "Finds things and answers questions about the code, quickly and cheaply. Changes nothing.",
+		Tools:       slices.Clone(readingTools), Source: builtIn, Model: "haiku", ReadOnly: true,
+		Prompt: prompt("explore", "reader", "common"),
+	}, {
+		Name:        "Plan",
+		Description: "Studies the code and designs a change, as steps that can be handed out. Changes nothing.",
+		Tools:       slices.Clone(readingTools), Source: builtIn, ReadOnly: true,
+		Prompt: prompt("plan", "reader", "common"),
+	}, {
+		Name:        "Bash",
+		Description: "Runs commands, such as builds, tests and generators, and reports the outcome. What they change lands through the gate.",
+		Tools:       []string{"Bash", "Read"}, Source: builtIn,
+		Prompt: prompt("bash", "writer", "common"),
+	}}
+}
+
+// Coordinator returns the type of the first agent of a run that began with a goal.
+func Coordinator() Type {
+	return Type{
+		Name:        "coordinator",
+		Description: "Splits a goal among other agents and sees it through.",
+		Tools:       slices.Clone(allTools), Source: builtIn,
+		Prompt: prompt("coordinator", "writer", "common"),
+	}
+}
+
+//go:embed prompts/*.md
+var prompts embed.FS
+
+func prompt(parts ...string) string {
+	texts := make([]string, len(parts))
+	for i, part := range parts {
+		text, err := prompts.ReadFile("prompts/" + part + ".md")
+		if err != nil {
+			panic(err) // the names are constants
+		}
+		texts[i] = string(text)
+	}
+	return strings.Join(texts, "\n")
+}
