@@ -10,7 +10,6 @@ import (
 	"coppice/agents/internal/history"
 	"coppice/agents/internal/loop"
 	"coppice/agents/internal/tool"
-	"coppice/internal/proc"
 )
 
 // Agent is all that one Run needs.
@@ -34,15 +33,6 @@ type Agent struct {
 	Observe func(Event)
 }
 
-// Workspace is the agent's slot. Its Start fills in the folder when the command
-// has none, and the run's environment, which the command adds to and unsets from.
-type Workspace interface {
-	proc.Launcher
-	Dir() string
-	// TempDir is a folder outside Dir that no other agent uses meanwhile.
-	TempDir() string
-}
-
 // Event is a step in an agent's progress.
 type Event struct {
 	// Activity is such as "Edit a.go", "thinking" or "rate limited, 20 s".
@@ -52,6 +42,8 @@ type Event struct {
 }
 
 type (
+	// Workspace is the agent's slot: its folders, and the launcher of its commands.
+	Workspace = tool.Workspace
 	// Transcript is append-only. Entries are stored before they are acted on,
 	// and those of one Append are one atomic write.
 	Transcript = history.Store

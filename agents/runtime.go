@@ -10,10 +10,12 @@ import (
 
 	"coppice/agents/internal/chat"
 	"coppice/agents/internal/claude"
+	"coppice/agents/internal/files"
 	"coppice/agents/internal/history"
 	"coppice/agents/internal/loop"
 	"coppice/agents/internal/permission"
 	"coppice/agents/internal/retry"
+	"coppice/agents/internal/shell"
 	"coppice/agents/internal/tool"
 )
 
@@ -58,7 +60,7 @@ func (r *Runtime) Run(ctx context.Context, a Agent) (lastMessage string, err err
 		return "", err
 	}
 	run := loop.Loop{
-		History: past, Model: model, System: systemPrompt(a),
+		History: past, Model: model, System: systemPrompt(a.Type, a.Workspace.Dir()),
 		Folder: a.Workspace.Dir(), Inputs: a.Inputs, MaxTurns: a.MaxTurns,
 		Tools: tool.Dispatcher{
 			Tools:   a.tools(past),
@@ -98,7 +100,8 @@ func (r *Runtime) limiter(url string) *retry.Limiter {
 }
 
 func (a Agent) tools(past *history.History) tool.Set {
-	all := tool.Set(slices.Clone(a.Tools))
+	workspace := tool.WithoutKeys(a.Workspace)
+	all := slices.Concat(files.Tools(workspace, past.Seen), tool.Set{shell.Tool(workspace, a.Env)}, a.Tools)
 	return all.Pick(a.Type.Tools, a.Type.ReadOnly)
 }
 
@@ -111,5 +114,3 @@ func (a Agent) report(activity string, used Usage) {
 func (a Agent) reportCall(call chat.Block) {
 	a.report(call.Label(a.Workspace.Dir()), Usage{})
 }
-
-func systemPrompt(a Agent) string { return a.Type.Prompt }

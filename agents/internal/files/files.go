@@ -1,0 +1,151 @@
+// Package files holds the tools that read, search and change files.
+package files
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"coppice/agents/internal/tool"
+)
+
+// maxFileBytes bounds the files that are held in memory, to be changed or searched.
+const maxFileBytes = 16 << 20
+
+const byteOrderMark = "\uFEFF"
+
+var errTooLarge = fmt.Errorf("the file is over %d MiB, too large for this tool", maxFileBytes>>20)
+
+// Tools returns the file tools of a workspace. seen gives the hash that an
+// earlier call's Output.Seen held for a path, or "".
+func Tools(w tool.Workspace, seen func(path string) string) tool.Set {
+	f := files{workspace: w, seen: seen}
+	return tool.Set{
+		tool.New(readSpec, tool.Harmless, f.read),
+		tool.New(globSpec, tool.Harmless, f.glob),
+		tool.New(grepSpec, tool.Harmless, f.grep),
+		tool.New(lsSpec, tool.Harmless, f.ls),
+		tool.New(writeSpec, tool.WritesFiles, f.write),
+		tool.New(editSpec, tool.WritesFiles, f.edit),
+		tool.New(multiEditSpec, tool.WritesFiles, f.multiEdit),
+	}
+}
+
+type files struct {
+	workspace tool.Workspace
+	seen      func(path string) string
+}
+
+func (f files) absolute(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(f.workspace.Dir(), path)
+}
+
+// display makes an absolute path relative, if it is in the workspace.
+func (f files) display(path string) string {
+	return strings.TrimPrefix(path, f.workspace.Dir()+"/")
+}
+
+// locate returns the one name by which a file is known, however it was reached:
+// its path in the workspace, with links followed. The file need not exist.
+func (f files) locate(path string) (string, error) {
+	root, err := filepath.EvalSymlinks(f.workspace.Dir())
+	if err != nil {
+		return "", err
+	}
+	target, err := followLinks(f.absolute(path))
+	if err != nil {
+		return "", err
+	}
+	name, err := filepath.Rel(root, target)
+	if err != nil || !filepath.IsLocal(name) {
+		return "", fmt.Errorf("%s is outside your working folder, %s, and only files in it can be changed", path, f.workspace.Dir())
+	}
+	if slices.ContainsFunc(strings.Split(name, "/"), isGitDir) {
+		return "", fmt.Errorf("%s belongs to git and cannot be changed", path)
+	}
+	return name, nil
+}
+
+// isGitDir ignores case, as the file systems of macOS do.
+func isGitDir(name string) bool { return strings.EqualFold(name, ".git") }
+
+// followLinks resolves the part of an absolute path that exists.
+func followLinks(path string) (string, error) {
+	if _, err := os.Lstat(path); err == nil {
+		target, err := filepath.EvalSymlinks(path)
+		if err != nil {
+			return "", fmt.Errorf("%s is a broken link: %w", path, err)
+		}
+		return target, nil
+	}
+	parent, err := followLinks(filepath.Dir(path))
+	return filepath.Join(parent, filepath.Base(path)), err
+}
+
+// stat is os.Stat with a hint for the model.
+func (f files) stat(path string) (fs.FileInfo, error) {
+	info, err := os.Stat(f.absolute(path))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s does not exist. Relative paths start at %s; look for it with Glob", path, f.workspace.Dir())
+	}
+	return info, err
+}
+
+// openRegular opens only what can be read to an end. It refuses /proc too,
+// where the environment of this process, keys and all, can be read.
+func openRegular(path string) (*os.File, fs.FileInfo, error) {
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := os.Stat(target)
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case info.IsDir():
+		return nil, nil, fmt.Errorf("%s is a folder; list it with LS", path)
+	case !info.Mode().IsRegular(), strings.HasPrefix(target, "/proc/"):
+		return nil, nil, fmt.Errorf("%s is not a regular file", path)
+	}
+	file, err := os.OpenFile(target, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	return file, info, err
+}
+
+func readWhole(path string) ([]byte, error) {
+	file, info, err := openRegular(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	if info.Size() > maxFileBytes {
+		return nil, errTooLarge
+	}
+	content := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+	_, err = content.ReadFrom(io.LimitReader(file, maxFileBytes))
+	return content.Bytes(), err
+}
+
+// sniffBytes is how far git, too, looks for a NUL to call a file binary.
+const sniffBytes = 8000
+
+func isBinary(content []byte) bool {
+	return bytes.IndexByte(content[:min(len(content), sniffBytes)], 0) >= 0
+}
+
+// cutLine shortens a line that is over limit bytes, and makes it valid UTF-8.
+func cutLine(line []byte, limit int) string {
+	if len(line) > limit {
+		return strings.ToValidUTF8(string(line[:limit]), "") + " [… line cut]"
+	}
+	return strings.ToValidUTF8(string(line), "\uFFFD")
+}
