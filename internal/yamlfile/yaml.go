@@ -3,6 +3,7 @@ package yamlfile
 import (
 	"errors"
 	"io"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -18,6 +19,9 @@ const (
 	aliasGrowth = 16
 	nodeWeight  = 32
 )
+
+// issueNumber matches the comment that YAML makes of the end of "message: Fix #12".
+var issueNumber = regexp.MustCompile(`^#\d`)
 
 func (f *File) parseYAML(text string, limit int) {
 	decoder := yaml.NewDecoder(strings.NewReader(text))
@@ -70,6 +74,9 @@ func (in *inspector) weigh(n *yaml.Node) int {
 	// YAML drops the "!" of `! grep x`, which would turn the command round.
 	if in.bangs[position{n.Line, n.Column}] || n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!") {
 		in.file.Errorf(n.Line, `YAML takes a leading "!" for a tag; put the value in quotes`)
+	}
+	if n.Kind == yaml.ScalarNode && n.Style == 0 && issueNumber.MatchString(n.LineComment) {
+		in.file.Errorf(n.Line, "YAML takes %.20q for a comment; put the whole value in quotes", n.LineComment)
 	}
 	weight := nodeWeight + len(n.Value)
 	for _, child := range n.Content {

@@ -10,7 +10,7 @@ var gh = tool{
 	program:  "gh",
 	homepage: "https://cli.github.com",
 	address: func(url string) string {
-		_, hostAndPath, _ := strings.Cut(url, "://") // gh drops the port of a URL
+		_, hostAndPath, _ := strings.Cut(url, "://") // gh documents HOST/OWNER/REPO
 		return hostAndPath
 	},
 	list: func(head, base string) call {

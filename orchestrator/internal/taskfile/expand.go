@@ -47,16 +47,17 @@ func refuseCount(file *yamlfile.File, line int) {
 
 // items returns an item for each task of e: "" for a task without each.
 func (e *entry) items(tracked func() (tree, error)) ([]string, error) {
-	switch {
-	case e.each == nil:
+	if e.each == nil {
 		return []string{""}, nil
-	case len(e.each.List()) == 0:
+	}
+	switch listed := e.each.List(); {
+	case len(listed) == 0:
 		e.each.Errorf("the list is empty")
 		return nil, nil
 	case e.each.IsList():
-		var items []string
-		for _, v := range e.each.List() {
-			items = append(items, argument(v, v.NonBlank()))
+		items := make([]string, len(listed))
+		for i, v := range listed {
+			items[i] = argument(v, v.NonBlank())
 		}
 		return items, nil
 	}
