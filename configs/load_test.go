@@ -141,7 +141,7 @@ func TestPrecedence(t *testing.T) {
 func TestMistakesInFiles(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
-		"land: pr\nparallle: 2":                 `:2: unknown key "parallle"; did you mean "parallel"?`,
+		"land: pr\nparallle: 2":                `:2: unknown key "parallle"; did you mean "parallel"?`,
 		"worktrees:\n  stratgy: auto":          `:2: unknown key "stratgy"; did you mean "strategy"?`,
 		"worktrees: reuse":                     `:1: worktrees: want "key: value" pairs (strategy)`,
 		"worktrees: {strategy: overlay}":       `:1: strategy: unknown value "overlay"; known: auto, reuse`,
