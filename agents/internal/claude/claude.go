@@ -91,12 +91,14 @@ func (m *Model) stream(ctx context.Context, params anthropic.MessageNewParams) (
 	defer func() { _ = events.Close() }() // nothing is written to it
 	var message anthropic.Message
 	complete := false
-	// Reading on to the end lets the connection be used again.
 	for events.Next() {
 		if err := message.Accumulate(events.Current()); err != nil {
 			return message, err
 		}
-		complete = complete || events.Current().Type == "message_stop"
+		if events.Current().Type == "message_stop" {
+			// Reading on to the end lets the connection be used again, which is worth only a short wait.
+			complete, dog.patience = true, time.Second
+		}
 	}
 	if complete {
 		return message, nil

@@ -9,7 +9,11 @@ import (
 	"slices"
 )
 
-const maxGrepLineBytes = 500
+const (
+	maxGrepLineBytes = 500
+	// maxSpanningHits bounds the matches in one file that a multiline search holds in memory.
+	maxSpanningHits = 100_000
+)
 
 // The output modes of Grep.
 const (
@@ -106,7 +110,7 @@ func (m matcher) hits(content []byte) iter.Seq[hit] {
 func (m matcher) hitsAcrossLines(content []byte) iter.Seq[hit] {
 	return func(yield func(hit) bool) {
 		number, counted := 0, 0
-		for _, span := range m.pattern.FindAllIndex(content, -1) {
+		for _, span := range m.pattern.FindAllIndex(content, maxSpanningHits) {
 			number += bytes.Count(content[counted:span[0]], []byte("\n"))
 			counted = span[0]
 			text := bytes.TrimSuffix(content[span[0]:span[1]], []byte("\n"))

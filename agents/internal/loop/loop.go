@@ -14,7 +14,10 @@ import (
 var ErrTurnLimit = errors.New("turn limit reached")
 
 // Input is something for the agent to act on. It enters the transcript once, by ID.
-type Input struct{ ID, Text string }
+type Input struct {
+	ID   string `json:"id"`
+	Text string `json:"text"`
+}
 
 // Loop is one run of one agent.
 type Loop struct {

@@ -1,0 +1,61 @@
+// Package tooltest gives tests a workspace on a real repository, and calls tools as a model would.
+package tooltest
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"testing"
+
+	"coppice/agents/internal/chat"
+	"coppice/agents/internal/tool"
+	"coppice/internal/gittest"
+	"coppice/internal/proc"
+)
+
+// Workspace is a tool.Workspace whose processes end with the test.
+type Workspace struct {
+	Repo  *gittest.Repo
+	temp  string
+	group *proc.Group
+}
+
+// NewWorkspace returns a checkout with the files.
+func NewWorkspace(t *testing.T, files map[string]string) *Workspace {
+	t.Helper()
+	repo := gittest.New(t, files)
+	w := &Workspace{Repo: repo, temp: t.TempDir(), group: proc.NewGroup("workspace " + repo.Dir)}
+	t.Cleanup(func() {
+		if err := w.group.Kill(); err != nil {
+			t.Error(err)
+		}
+	})
+	return w
+}
+
+// Dir implements tool.Workspace.
+func (w *Workspace) Dir() string { return w.Repo.Dir }
+
+// TempDir implements tool.Workspace.
+func (w *Workspace) TempDir() string { return w.temp }
+
+// Start implements tool.Workspace.
+func (w *Workspace) Start(ctx context.Context, c proc.Command) (*proc.Process, error) {
+	c.Dir, c.Env = cmp.Or(c.Dir, w.Dir()), slices.Concat(w.Repo.Env, c.Env)
+	return w.group.Start(ctx, c)
+}
+
+// Call returns the result of one call, with every permission.
+func Call(t *testing.T, tools tool.Set, name, input string) (result chat.Entry) {
+	t.Helper()
+	dispatcher := tool.Dispatcher{
+		Tools:   tools,
+		Permit:  func(tool.Effect) error { return nil },
+		Started: func(chat.Block) {},
+		Record:  func(_ context.Context, entries ...chat.Entry) error { result = entries[0]; return nil },
+	}
+	if err := dispatcher.Run(t.Context(), []chat.Block{{Name: name, Input: []byte(input)}}); err != nil {
+		t.Fatal(err)
+	}
+	return result
+}

@@ -1,0 +1,160 @@
+package agents
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"coppice/agents/internal/tooltest"
+	"coppice/internal/playback"
+)
+
+const (
+	readA = `{"file_path":"a.txt"}`
+	editA = `{"file_path":"a.txt","old_string":"old","new_string":"<new>"}`
+)
+
+func TestRunEditsAndReports(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, calls("Read", readA, "Edit", editA), calls("Bash", `{"command":"cat a.txt; echo key=$ANTHROPIC_API_KEY."}`), reply{Text: "Done."})
+	f.slot.Repo.Env = f.Env
+	f.finishes("Done.")
+	f.told(0, f.slot.Dir(), "The brief.")
+	f.told(1, "1\told", "Updated a.txt")
+	f.told(2, "<new>\nkey=.")
+	if r := f.request(2); r.Model != "claude-sonnet-5-5" || r.Thinking != "adaptive" || r.Breakpoints != 3 || strings.Contains(r.System, f.slot.Dir()) {
+		t.Errorf("request: %+v", r)
+	}
+	if !slices.Contains(f.events, Event{Activity: "Edit a.txt"}) {
+		t.Errorf("events: %v", f.events)
+	}
+	entries, _ := f.store.Load(t.Context())
+	var log string
+	var stored Usage
+	for _, e := range entries {
+		log += e.Text() + "\n"
+		stored.Add(e.Usage)
+	}
+	contains(t, log, "> The brief.", "→ Read a.txt\n→ Edit a.txt", "  Updated a.txt", "Done.")
+	if stored != f.usage() || stored.CostUSD == 0 {
+		t.Errorf("stored %+v, observed %+v", stored, f.usage())
+	}
+}
+
+func TestMistakesComeBackAsResults(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, calls(
+		"read", readA, "Read", `{}`, "Read", `{"file_path":"a.txt","limit":"5"}`, "Read", `[1]`,
+		"Panic", `{}`, "Silent", `{}`, "Flood", `{}`, "Unlisted", `{}`,
+	), reply{Text: "Done."})
+	f.addTool(ToolSpec{Name: "Panic"}, func(context.Context, Call) (string, error) { panic("boom") })
+	f.addTool(ToolSpec{Name: "Silent"}, func(context.Context, Call) (string, error) { return " ", nil })
+	f.addTool(ToolSpec{Name: "Flood"}, func(context.Context, Call) (string, error) { return strings.Repeat("é", 1e6), nil })
+	f.Tools = append(f.Tools, NewTool(ToolSpec{Name: "Unlisted"}, func(context.Context, Call, struct{}) (string, error) { return "ran", nil }))
+	f.finishes("Done.")
+	f.told(1, `no tool "read" here; use one of: Read, `,
+		"file_path is missing; call again with {file_path: string, offset?: integer, limit?: integer}",
+		"limit has the wrong type (string)", "file_path is missing", "Panic crashed: boom", "(no output)",
+		"1900000 bytes left out", `no tool "Unlisted"`)
+}
+
+func TestPermissions(t *testing.T) {
+	t.Parallel()
+	for _, tt := range []struct {
+		mode     string
+		readOnly bool
+		made     string
+	}{
+		{"bypassPermissions", false, "ran written"}, {"bypass", true, "ran"}, {"acceptEdits", false, "written"}, {"", false, "written"},
+		{"default", false, ""}, {"plan", false, ""}, {"dontAsk", false, ""}, {"misspelled", false, ""},
+	} {
+		t.Run(tt.mode, func(t *testing.T) {
+			t.Parallel()
+			f := newFixture(t, calls("Read", readA, "Bash", `{"command":"touch ran"}`, "Write", `{"file_path":"written","content":""}`), reply{Text: "Done."})
+			f.PermissionMode, f.Type.ReadOnly = tt.mode, tt.readOnly
+			f.finishes("Done.")
+			if got := f.slot.Repo.Git("ls-files", "--others"); strings.ReplaceAll(got, "\n", " ") != tt.made {
+				t.Errorf("made %q, want %q", got, tt.made)
+			}
+			if !strings.Contains(tt.made, "ran") {
+				f.told(1, "1\told", "--permission-mode bypassPermissions")
+			}
+		})
+	}
+}
+
+func TestConcurrentCallsRunSideBySide(t *testing.T) {
+	t.Parallel()
+	const children = 40
+	f := newFixture(t, calls(slices.Repeat([]string{"Agent", "{}"}, children)...), reply{Text: "Done."})
+	var started sync.WaitGroup
+	started.Add(children)
+	f.addTool(ToolSpec{Name: "Agent", Concurrent: true}, func(context.Context, Call) (string, error) {
+		started.Done()
+		started.Wait()
+		return "met", nil
+	})
+	f.finishes("Done.")
+	f.told(1, slices.Repeat([]string{"met"}, children)...)
+}
+
+func TestProjectInstructions(t *testing.T) {
+	t.Parallel()
+	for setup, want := range map[string]string{
+		"echo one >CLAUDE.md; echo two >AGENTS.md":                        "from CLAUDE.md.\n\none",
+		"mkdir .claude; echo one >.claude/CLAUDE.md; echo two >AGENTS.md": "from .claude/CLAUDE.md.\n\none",
+		"echo two >AGENTS.md; ln -s AGENTS.md CLAUDE.md":                  "from CLAUDE.md.\n\ntwo",
+		"echo two >AGENTS.md; echo out >../out; ln -s ../out CLAUDE.md":   "from AGENTS.md.\n\ntwo",
+		"echo two >AGENTS.md; mkfifo CLAUDE.md":                           "from AGENTS.md.\n\ntwo",
+		"seq 100000 >AGENTS.md":                                           "Read the file for the rest.]",
+	} {
+		slot := tooltest.NewWorkspace(t, map[string]string{"a": ""})
+		slot.Repo.Sh(setup)
+		if got := systemPrompt(Type{Prompt: "Prompt."}, slot.Dir()); !strings.HasPrefix(got, "Prompt.") || !strings.HasSuffix(got, want) {
+			t.Errorf("%s: got %.200q", setup, got)
+		}
+	}
+}
+
+func TestBuiltinTypes(t *testing.T) {
+	t.Parallel()
+	const writer = "Read Glob Grep LS Bash Write Edit MultiEdit"
+	want := map[string]string{
+		"coordinator": "claude-sonnet-5-5 " + writer, "general-purpose": "claude-sonnet-5-5 " + writer,
+		"Explore": "claude-haiku-5-5 Read Glob Grep LS Bash", "Plan": "claude-sonnet-5-5 Read Glob Grep LS Bash",
+		"Bash": "claude-sonnet-5-5 Bash Read",
+	}
+	for _, kind := range append(BuiltinTypes(), Coordinator()) {
+		f := newFixtureOf(t, func(_ int, r playback.Request) reply { return reply{Text: r.Model + " " + strings.Join(r.Tools, " ")} })
+		f.Type = kind
+		f.finishes(want[kind.Name])
+	}
+}
+
+func TestChecks(t *testing.T) {
+	t.Parallel()
+	for name, valid := range map[string]bool{
+		"sonnet": true, "fable": true, "claude-next-9": true, "anthropic/custom": true, "sonet": false, "": false, "anthropic/": false,
+	} {
+		if err := CheckModel(name); (err == nil) != valid {
+			t.Errorf("CheckModel(%q) = %v", name, err)
+		}
+	}
+	for env, want := range map[string]string{
+		"ANTHROPIC_API_KEY=k": "", "ANTHROPIC_AUTH_TOKEN=k": "", "ANTHROPIC_API_KEY=": "ANTHROPIC_API_KEY",
+		"ANTHROPIC_API_KEY=k ANTHROPIC_BASE_URL=no-scheme": "ANTHROPIC_BASE_URL",
+	} {
+		if err := CheckKey(strings.Fields(env)); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("CheckKey(%s) = %v", env, err)
+		}
+	}
+	f := newFixture(t)
+	for _, f.Inputs = range [][]Input{nil, {{ID: "blank", Text: " "}}} {
+		if _, err := f.run(); err == nil || errors.Is(err, ErrTurnLimit) || len(f.store.writes) > 0 {
+			t.Errorf("inputs %v: %v, with %d writes", f.Inputs, err, len(f.store.writes))
+		}
+	}
+}
