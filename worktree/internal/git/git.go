@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -25,6 +26,7 @@ type Repo struct {
 	gitDir   string
 	workTree string
 	index    string
+	fileMode string // a setting, or "" for the user's
 	objects  *objects
 }
 
@@ -36,6 +38,9 @@ func (r Repo) WithEnv(env []string) Repo {
 	r.env = CleanEnv(env)
 	return r
 }
+
+// Env returns the environment of r, cleaned.
+func (r Repo) Env() []string { return r.env }
 
 // WithLauncher returns r with its processes started by l.
 func (r Repo) WithLauncher(l proc.Launcher) Repo {
@@ -88,6 +93,8 @@ type call struct {
 	write string
 	// durable makes new objects and refs survive a power cut.
 	durable bool
+	// fatal matches warnings that are failures for this call.
+	fatal *regexp.Regexp
 }
 
 // command builds the process for c, without its streams.
@@ -152,6 +159,9 @@ func (r Repo) once(ctx context.Context, c call) (string, error) {
 		cmd.Stdin = strings.NewReader(c.stdin)
 	}
 	err := proc.Run(ctx, r.launcher, cmd)
+	if err == nil && c.fatal != nil && c.fatal.MatchString(stderr.String()) {
+		err = &proc.ExitError{Code: 1}
+	}
 	return stdout.String(), classify(c.args[0], err, stderr.String())
 }
 

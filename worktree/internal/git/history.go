@@ -75,3 +75,12 @@ func (r Repo) log(ctx context.Context, option string, revisions []string) ([]Com
 	}
 	return commits, nil
 }
+
+// Tips returns those of commits that exist and are in the history of neither another nor base.
+func (r Repo) Tips(ctx context.Context, commits []string, base string) ([]string, error) {
+	out, err := r.do(ctx, call{
+		args:  []string{"rev-list", "--ignore-missing", "--children", "--stdin", "--"},
+		stdin: strings.Join(commits, "\n") + "\n^" + base + "\n",
+	})
+	return slices.DeleteFunc(strings.Split(out, "\n"), func(line string) bool { return !IsID(line) }), err
+}

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 
 	"coppice/internal/proc"
+	"coppice/worktree/internal/disk"
 )
 
 // Location says where a repository is. Its paths are absolute, with symlinks resolved.
@@ -82,7 +82,4 @@ func (r Repo) locate(ctx context.Context) (Location, error) {
 	return at, err
 }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
+func exists(path string) bool { return disk.Exists(path) }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 )
@@ -101,4 +103,9 @@ func (r Repo) updateRefs(ctx context.Context, write string, fields ...string) er
 		return fmt.Errorf("%w: %w", ErrMoved, err)
 	}
 	return err
+}
+
+// BreakLock removes the lock on a ref that only the caller writes.
+func (r Repo) BreakLock(ref string) {
+	_ = os.Remove(filepath.Join(r.gitDir, ref+".lock")) // if it stays, the write reports it
 }

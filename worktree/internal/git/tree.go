@@ -15,8 +15,8 @@ import (
 
 // Entry is a file in a tree. The zero Entry is no file.
 type Entry struct {
-	Mode string `json:"mode"`
-	ID   string `json:"id"`
+	Mode string
+	ID   string
 }
 
 // IsSubmodule reports whether the entry points at a commit of another repository.
