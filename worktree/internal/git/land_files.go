@@ -1,0 +1,204 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// localEdit is how a tracked path differs from HEAD in a checkout.
+type localEdit struct {
+	index                     Entry
+	staged, modified, missing bool
+}
+
+func (h Holder) localEdits(ctx context.Context) (map[string]localEdit, error) {
+	out, err := h.run(ctx, "status", "--porcelain=v2", "-z", "--untracked-files=no", "--no-renames", "--ignore-submodules=dirty")
+	if err != nil {
+		return nil, err
+	}
+	local := map[string]localEdit{}
+	for _, record := range splitZ(out) {
+		switch record[0] {
+		case 'u':
+			return nil, &Obstacle{Why: fmt.Sprintf("%q has an unresolved conflict in %s", strings.SplitN(record, " ", 11)[10], h.workTree)}
+		case '1':
+			f := strings.SplitN(record, " ", 9)
+			edit := localEdit{staged: f[1][0] != '.', missing: f[1][1] == 'D'}
+			if f[4] != "000000" {
+				edit.index = Entry{Mode: f[4], ID: f[7]}
+			}
+			// A landing moves a submodule's pointer and never its files.
+			if edit.modified = f[1][1] != '.' && !edit.index.IsSubmodule(); edit.staged || edit.modified {
+				local[f[8]] = edit
+			}
+		}
+	}
+	return local, nil
+}
+
+// CheckClear returns an *Obstacle if the edits would touch an uncommitted,
+// untracked or ignored file. git itself would overwrite the ignored ones.
+func (h Holder) CheckClear(ctx context.Context, edits []Edit) error {
+	local, err := h.localEdits(ctx)
+	if err != nil {
+		return err
+	}
+	below := map[string]string{} // a staged file in each folder that has one
+	for file, edit := range local {
+		for dir := path.Dir(file); dir != "." && edit.staged && edit.index != (Entry{}); dir = path.Dir(dir) {
+			below[dir] = max(below[dir], file)
+		}
+	}
+	disk := newDiskView(h.workTree, edits)
+	var obstacle Obstacle
+	for _, edit := range edits {
+		own, edited := local[edit.Path]
+		if own.staged && own.index == edit.New && (edit.New != Entry{} || !disk.hasFile(edit.Path)) {
+			continue // git leaves alone what is already staged as it will be
+		}
+		file, state := edit.Path, "has uncommitted changes"
+		if !edited {
+			file = stagedClash(edit, local, below)
+		}
+		if file == "" {
+			file, state = disk.clash(edit), "is untracked or ignored"
+		}
+		if file == "" {
+			continue
+		}
+		if obstacle.Paths = append(obstacle.Paths, edit.Path); obstacle.Why == "" {
+			obstacle.Why = h.inTheWay(file, state)
+		}
+	}
+	if more := len(obstacle.Paths) - 1; more < 0 {
+		return nil
+	} else if more > 0 {
+		obstacle.Why += fmt.Sprintf(" (and %d more)", more)
+	}
+	return &obstacle
+}
+
+func (h Holder) inTheWay(file, state string) string {
+	return fmt.Sprintf("%q in %s %s and would be overwritten; commit, stash or move it", file, h.workTree, state)
+}
+
+// stagedClash returns a staged file that is a folder of what edit adds, or lies in it.
+func stagedClash(edit Edit, local map[string]localEdit, below map[string]string) string {
+	if edit.New == (Entry{}) {
+		return ""
+	}
+	for dir := path.Dir(edit.Path); dir != "."; dir = path.Dir(dir) {
+		if own := local[dir]; own.staged && own.index != (Entry{}) {
+			return dir
+		}
+	}
+	return below[edit.Path]
+}
+
+// diskView finds the untracked and ignored files in the way of some edits.
+type diskView struct {
+	root string
+	// removed holds the files that the edits delete, by their path in lower case.
+	removed map[string][]string
+}
+
+func newDiskView(root string, edits []Edit) diskView {
+	d := diskView{root: root, removed: map[string][]string{}}
+	for _, edit := range edits {
+		if folded := strings.ToLower(edit.Path); edit.New == (Entry{}) {
+			d.removed[folded] = append(d.removed[folded], edit.Path)
+		}
+	}
+	return d
+}
+
+func (d diskView) lstat(file string) fs.FileInfo {
+	info, _ := os.Lstat(filepath.Join(d.root, file)) // what cannot be seen is left to git
+	return info
+}
+
+func (d diskView) hasFile(file string) bool {
+	info := d.lstat(file)
+	return info != nil && !info.IsDir()
+}
+
+// removes allows for file systems that take Foo and foo for one name.
+func (d diskView) removes(file string) bool {
+	for _, removed := range d.removed[strings.ToLower(file)] {
+		if removed == file || os.SameFile(d.lstat(removed), d.lstat(file)) {
+			return true
+		}
+	}
+	return false
+}
+
+// clash returns a file that edit would destroy, or "".
+func (d diskView) clash(edit Edit) string {
+	if edit.New == (Entry{}) {
+		return ""
+	}
+	for i, c := range []byte(edit.Path) {
+		if dir := edit.Path[:i]; c == '/' && d.hasFile(dir) {
+			if d.removes(dir) {
+				return ""
+			}
+			return dir
+		}
+	}
+	switch info := d.lstat(edit.Path); {
+	case info == nil:
+	case info.IsDir() && !edit.New.IsSubmodule():
+		return d.survivorIn(edit.Path)
+	case !info.IsDir() && edit.Old == Entry{} && !d.removes(edit.Path):
+		return edit.Path
+	}
+	return ""
+}
+
+func (d diskView) survivorIn(dir string) (survivor string) {
+	_ = filepath.WalkDir(filepath.Join(d.root, dir), func(file string, entry fs.DirEntry, err error) error {
+		file = strings.TrimPrefix(file, d.root+"/")
+		if err != nil || !entry.IsDir() && !d.removes(file) {
+			survivor = file
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return survivor
+}
+
+var readTreeRefused = regexp.MustCompile(`(?s)(?:Entry|Updating|working tree file) '(.*?)' (?:not uptodate|would )`)
+
+// Advance takes the files and the index from one commit to another, keeping
+// local edits to other paths. After an *Obstacle nothing has been touched.
+func (h Holder) Advance(ctx context.Context, from, to string) error {
+	advance := call{args: []string{"read-tree", "-m", "-u", from, to}, write: "advance-checkout"}
+	_, err := h.do(ctx, advance)
+	if said(err, readTreeRefused) {
+		// read-tree takes a file that was only touched for a modified one.
+		if err = h.refreshStats(ctx); err == nil {
+			_, err = h.do(ctx, advance)
+		}
+	}
+	if failure, ok := errors.AsType[*Error](err); ok {
+		if file := readTreeRefused.FindStringSubmatch(failure.Stderr); file != nil {
+			return &Obstacle{Why: h.inTheWay(file[1], "has local changes"), Paths: file[1:]}
+		}
+	}
+	return lockAsObstacle(err)
+}
+
+func (c Checkout) refreshStats(ctx context.Context) error {
+	_, err := c.do(ctx, call{args: []string{"update-index", "--ignore-submodules", "--refresh"}, write: "refresh-index"})
+	if exited(err, 1) { // some files are modified; -q would hide a busy lock as well
+		return nil
+	}
+	return err
+}

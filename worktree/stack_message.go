@@ -1,0 +1,48 @@
+package worktree
+
+import (
+	"cmp"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const changeTrailer = "Coppice-Change: "
+
+var (
+	// reservedLine matches our own trailers, and the scissors below which git reads none.
+	reservedLine = regexp.MustCompile(`(?im)^[ \t]*(coppice-(run|task|change)[ \t]*:|. -+ >8 -+).*\n?`)
+	trailerBlock = regexp.MustCompile(`\n[ \t]*\n([A-Za-z0-9-]+: .*(\n[ \t]+\S.*)*(\n|$))+$`)
+)
+
+// commitMessage returns the message with the queue's trailers after the author's own.
+func (s Submission) commitMessage() string {
+	message := strings.NewReplacer("\x00", "", "\r\n", "\n").Replace(strings.ToValidUTF8(s.Message, "\uFFFD"))
+	message = cmp.Or(strings.TrimSpace(reservedLine.ReplaceAllString(message, "")), "Land "+trailerValue(s.Task))
+	if !trailerBlock.MatchString(message) {
+		message += "\n"
+	}
+	return message + "\nCoppice-Run: " + trailerValue(s.Run) + "\nCoppice-Task: " + trailerValue(s.Task) +
+		"\n" + changeTrailer + trailerValue(s.ID) + "\n"
+}
+
+// trailerValue quotes text that would not come back from one line as it is.
+func trailerValue(text string) string {
+	unprintable := func(r rune) bool { return !unicode.IsPrint(r) }
+	if text == "" || text[0] == '"' || text != strings.TrimSpace(text) || !utf8.ValidString(text) || strings.ContainsFunc(text, unprintable) {
+		return strconv.Quote(text)
+	}
+	return text
+}
+
+// changeTrailers returns the change ids in a message: several, if the user squashed landings.
+func changeTrailers(message string) (ids []string) {
+	for line := range strings.Lines(message) {
+		if id, ok := strings.CutPrefix(strings.TrimSpace(line), changeTrailer); ok {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
