@@ -28,11 +28,11 @@ func (e Entry) Text() string {
 		}
 		return indent("  ", Clip(body, shownResultBytes))
 	case KindReply:
-		text := strings.TrimSpace(e.Said())
+		lines := []string{strings.TrimSpace(e.Said())}
 		for _, call := range e.Calls() {
-			text += "\n→ " + call.Label("")
+			lines = append(lines, "→ "+call.Label(""))
 		}
-		return strings.TrimPrefix(text, "\n")
+		return strings.TrimPrefix(strings.Join(lines, "\n"), "\n")
 	default:
 		return ""
 	}

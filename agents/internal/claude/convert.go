@@ -11,7 +11,7 @@ import (
 )
 
 func (m *Model) params(r chat.Request) anthropic.MessageNewParams {
-	p := anthropic.MessageNewParams{Model: anthropic.Model(m.id), MaxTokens: m.traits.maxOutput}
+	p := anthropic.MessageNewParams{Model: m.id, MaxTokens: m.traits.maxOutput}
 	if m.traits.adaptiveThinking {
 		p.Thinking.OfAdaptive = &anthropic.ThinkingConfigAdaptiveParam{}
 	}
