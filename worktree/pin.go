@@ -31,11 +31,11 @@ func (r *Repo) Pins(ctx context.Context, prefix string) (map[string]Change, erro
 	return pins, nil
 }
 
-// Unpin removes the pins that exist among names.
+// Unpin removes the pins that exist among names, and with each the commits that its task made.
 func (r *Repo) Unpin(ctx context.Context, names []string) error {
-	refs := make([]string, len(names))
-	for i, name := range names {
-		refs[i] = pinPrefix + name
+	var refs []string
+	for _, name := range names {
+		refs = append(refs, pinPrefix+name, extraPrefix+name+commitsSuffix)
 	}
 	slices.Sort(refs)
 	if err := r.git.DeleteRefs(ctx, slices.Compact(refs)); err != nil {

@@ -27,7 +27,7 @@ func (c Checkout) Borrow(ctx context.Context, from Repo, sample string) error {
 	if _, err := maker.do(ctx, call{args: []string{"init", "--quiet", "--template=", "--object-format=" + format}, write: "init"}); err != nil {
 		return err
 	}
-	err := os.WriteFile(filepath.Join(c.gitDir, "objects/info/alternates"), []byte(filepath.Join(from.gitDir, "objects")+"\n"), 0o666)
+	err := c.readObjectsOf(from)
 	if from.IsShallow() {
 		err = errors.Join(err, os.WriteFile(filepath.Join(c.gitDir, "shallow"), []byte(strings.Join(from.shallowCommits(), "\n")+"\n"), 0o666))
 	}
@@ -39,6 +39,20 @@ func (c Checkout) Borrow(ctx context.Context, from Repo, sample string) error {
 		return err
 	}
 	return c.CopyRefs(ctx, from, "+refs/remotes/*:refs/remotes/*", "+refs/tags/*:refs/tags/*")
+}
+
+const alternatesFile = "objects/info/alternates"
+
+func (r Repo) readObjectsOf(from Repo) error {
+	return os.WriteFile(filepath.Join(r.gitDir, alternatesFile), []byte(filepath.Join(from.gitDir, "objects")+"\n"), 0o666)
+}
+
+// Follow mends a repository that Borrow made, if from has moved since.
+func (r Repo) Follow(from Repo) error {
+	if lender := Admin(r.gitDir).read(alternatesFile); lender == "" || exists(lender) {
+		return nil
+	}
+	return r.readObjectsOf(from)
 }
 
 // CopyRefs fetches from another repository on this machine. A refspec's source may be a commit's id.

@@ -1,0 +1,187 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"coppice/internal/proc"
+	"coppice/worktree/internal/disk"
+	"coppice/worktree/internal/git"
+)
+
+// Lease asks for a slot.
+type Lease struct {
+	// Pin is where Release and crash recovery pin the work.
+	Pin string
+	// Commit is where the slot starts, detached and clean.
+	Commit string
+	// Target is where the work will land; by default, the user's current branch.
+	// If the task brings in newer commits of it, they are not counted as its work.
+	Target Target
+	// Subject is the message of the pinned commit, unless the task made commits of its own.
+	Subject string
+	// Env is for git and every command.
+	Env   []string
+	Setup Setup
+	// Log receives setup's output. It may be nil.
+	Log io.Writer
+	// Waiting is called when Acquire waits for disk space. It may be nil.
+	Waiting func(why string)
+}
+
+// Pool lends out slots: linked worktrees that keep their paths and their ignored
+// files from one use to the next. It makes as many as are asked for. It is safe
+// for concurrent use, but one folder has one Pool at a time.
+type Pool struct {
+	repo  *Repo
+	dir   string
+	procs *proc.Group
+	modes disk.Modes
+
+	space     func(dir string) (free, total uint64, err error)
+	spacePoll time.Duration
+
+	listings listingCache
+	hooks    hooksPathCache
+	// registry keeps git from reading a worktree's registration while another is half written.
+	registry sync.Mutex
+
+	mu    sync.Mutex
+	sites map[int]*site
+	idle  []*site // the most recently used last
+}
+
+// NewPool returns the pool in dir, this repository's folder under the user's state
+// folder. Slots that were in use when the last daemon ended wait for Recover.
+func NewPool(repo *Repo, dir string, procs *proc.Group) (*Pool, error) {
+	p := &Pool{repo: repo, procs: procs, space: disk.Space, spacePoll: time.Second, sites: map[int]*site{}}
+	if err := p.open(dir); err != nil {
+		return nil, fmt.Errorf("open the worktree pool: %w", explainFull(err))
+	}
+	return p, nil
+}
+
+func (p *Pool) open(dir string) (err error) {
+	if dir, err = filepath.Abs(dir); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Join(dir, recordsFolder), 0o700); err != nil {
+		return err
+	}
+	if p.dir, err = filepath.EvalSymlinks(dir); err != nil {
+		return err
+	}
+	if p.modes, err = disk.ProbeModes(p.dir); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(filepath.Join(p.dir, recordsFolder))
+	for _, entry := range entries {
+		s, ok := loadSite(filepath.Join(p.dir, entry.Name()), p.repo.CommonDir())
+		if !ok {
+			continue
+		}
+		p.sites[s.number] = s
+		_ = disk.Remove(s.tempDir()) // the next lease tries again, and reports it
+		if disk.Exists(s.record(leaseFile)) {
+			s.held = "it was in use when the daemon ended"
+		} else {
+			p.idle = append(p.idle, s)
+		}
+	}
+	return err
+}
+
+// Acquire returns a slot that is clean at l.Commit and set up. If setup fails, the error is a *SetupError.
+func (p *Pool) Acquire(ctx context.Context, l Lease) (*Slot, error) {
+	return p.acquire(ctx, l, authorKind)
+}
+
+// acquireGate is Acquire from a set of slots that no author uses, so that the
+// gate never sees an author's ignored files.
+func (p *Pool) acquireGate(ctx context.Context, l Lease) (*Slot, error) {
+	return p.acquire(ctx, l, gateKind)
+}
+
+func (p *Pool) acquire(ctx context.Context, l Lease, kind string) (*Slot, error) {
+	site, err := p.takeWithRoom(ctx, kind, l.Waiting)
+	if err != nil {
+		return nil, err
+	}
+	s := p.newSlot(site, l)
+	if err := s.begin(ctx, l.Commit); err != nil {
+		s.end(s.shut())
+		return nil, fmt.Errorf("prepare a worktree: %w", explainFull(err))
+	}
+	return s, nil
+}
+
+func (p *Pool) newSlot(site *site, l Lease) *Slot {
+	l.Env = git.CleanEnv(l.Env)
+	procs := p.procs.Subgroup()
+	repo := p.repo.WithEnv(l.Env)
+	repo.git = repo.git.WithLauncher(procs)
+	return &Slot{pool: p, site: site, lease: l, procs: procs, repo: repo}
+}
+
+// take returns the warmest idle site of a kind, or a new one.
+func (p *Pool) take(kind string) *site {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i, s := range slices.Backward(p.idle) {
+		if s.kind == kind {
+			p.idle = slices.Delete(p.idle, i, i+1)
+			return s
+		}
+	}
+	number := 1
+	// A folder without records is not ours to overwrite.
+	for p.sites[number] != nil || disk.Exists(filepath.Join(p.dir, siteName(kind, number))) {
+		number++
+	}
+	s := &site{dir: filepath.Join(p.dir, siteName(kind, number)), kind: kind, number: number}
+	p.sites[number] = s
+	return s
+}
+
+// giveBack makes s idle or, with a problem, sets it aside.
+func (p *Pool) giveBack(s *site, problem error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case problem != nil:
+		s.held = problem.Error()
+	case disk.Exists(s.record("")):
+		s.held = ""
+		p.idle = append(p.idle, s)
+	default:
+		delete(p.sites, s.number)
+	}
+}
+
+// remove deletes the files, the registration and the records of s, which the caller holds.
+func (p *Pool) remove(s *site) error {
+	if err := disk.Remove(s.dir); err != nil {
+		return err
+	}
+	p.registry.Lock()
+	defer p.registry.Unlock()
+	var err error
+	if s.admin != "" && !disk.Exists(s.admin.Path("gitdir")) {
+		err = disk.Remove(string(s.admin))
+	}
+	for _, admin := range p.repo.git.Admins(lockReason) {
+		if admin.WorkTree() == s.dir {
+			// Without its gitdir file, other git commands pass over what is left.
+			err = errors.Join(err, disk.Remove(admin.Path("gitdir"), string(admin)))
+		}
+	}
+	s.admin, s.state, s.added = "", siteState{}, nil
+	return errors.Join(err, disk.Remove(s.record("")))
+}

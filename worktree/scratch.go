@@ -1,0 +1,104 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"coppice/worktree/internal/disk"
+	"coppice/worktree/internal/git"
+)
+
+// Scratch runs f, and then puts the slot's files, ignored ones aside, back as they
+// were, so that what a check writes does not land. It returns f's error.
+func (s *Slot) Scratch(ctx context.Context, f func() error) error {
+	var restore func(context.Context) error
+	err := s.exclusive("save the worktree's files", func() (err error) {
+		s.reviewed = nil
+		restore, err = s.save(ctx)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	err = f()
+	// If this fails, the lease stays sealed, and Release pins the work as it was.
+	restoreErr := s.exclusive("restore the worktree's files", func() error { return restore(context.WithoutCancel(ctx)) })
+	if restoreErr != nil {
+		return errors.Join(restoreErr, err)
+	}
+	return err
+}
+
+// save seals the work and returns the function that brings its files back.
+func (s *Slot) save(ctx context.Context) (restore func(context.Context) error, err error) {
+	w, err := s.gather(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c, err := s.commit(ctx, w)
+	if err != nil {
+		return nil, err
+	}
+	if !c.IsZero() && s.record.Pin != "" {
+		err = errors.Join(s.keepCommits(ctx, w), s.keepSubmodules(ctx, w.files.submodules), s.repo.Pin(ctx, s.record.Pin, c.Commit))
+	}
+	index, indexErr := s.privateIndex("scratch")
+	if err := errors.Join(err, indexErr, os.Rename(w.files.index, index)); err != nil {
+		return nil, err
+	}
+	restoreAdmin := s.saveAdmin("HEAD", "index", "logs/HEAD")
+	return func(ctx context.Context) error {
+		g := s.checkout(index)
+		if s.restoreFiles(ctx, g, w.files.tree) != nil {
+			disk.Unlock(s.Dir())
+			if err := s.restoreFiles(ctx, g, w.files.tree); err != nil {
+				return err
+			}
+		}
+		if err := errors.Join(s.restoreSetupFolders(), s.cleanSubmodules(ctx, w.files), restoreAdmin()); err != nil {
+			return err
+		}
+		return s.seal(nil)
+	}, s.seal(&c)
+}
+
+func (s *Slot) restoreFiles(ctx context.Context, g git.Checkout, tree string) error {
+	if err := errors.Join(disk.EnsureFolder(s.Dir()), g.ForceFiles(ctx, tree)); err != nil {
+		return err
+	}
+	return g.Clean(ctx)
+}
+
+// saveAdmin returns a function that puts files of the slot's git directory back as they are now.
+func (s *Slot) saveAdmin(names ...string) (restore func() error) {
+	admin := s.site.admin
+	saved := map[string]string{}
+	for _, name := range names {
+		backup := s.site.record("saved-" + shortHash(name))
+		if admin.Serves(s.Dir()) && disk.CopyIndex(admin.Path(name), backup) == nil {
+			saved[name] = backup
+		}
+	}
+	return func() (err error) {
+		for name, backup := range saved {
+			// Other git commands may read HEAD at any moment.
+			next := admin.Path(name + ".restored")
+			err = errors.Join(err, disk.CopyIndex(backup, next), os.Rename(next, admin.Path(name)))
+		}
+		return err
+	}
+}
+
+// cleanSubmodules removes all edits from the submodules that had none in before.
+func (s *Slot) cleanSubmodules(ctx context.Context, before staged) (err error) {
+	for at := range s.submodules {
+		edited := s.site.state.Setup.Submodules[at] != "" ||
+			slices.ContainsFunc(before.submodules, func(sub editedSubmodule) bool { return sub.path == at })
+		if g, ok := s.submodule(at); ok && !edited {
+			err = errors.Join(err, g.ForceFiles(ctx, "HEAD"), g.Clean(ctx))
+		}
+	}
+	return err
+}

@@ -1,0 +1,111 @@
+package worktree
+
+import (
+	"bytes"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"coppice/internal/killpoint"
+	"coppice/worktree/internal/git"
+)
+
+const (
+	authorKind = "slot"
+	gateKind   = "gate"
+	lockReason = "a worktree of Coppice; `coppice gc` removes it"
+
+	// Each site has a folder in recordsFolder, beside the slots, with these files.
+	recordsFolder = "records"
+	stateFile     = "state"
+	leaseFile     = "lease" // exists while the slot may hold work that is not pinned
+	indexFile     = "index" // as it was at the start of the lease, out of the task's reach
+)
+
+// site is what lasts of a slot from one lease to the next. Whoever took it from
+// the pool owns it, except for held, which the pool's mutex guards.
+type site struct {
+	dir    string
+	kind   string
+	number int
+	admin  git.Admin
+	state  siteState
+	// added lists the files that the last task made, to be removed even if they are ignored.
+	added []string
+	held  string
+}
+
+// siteState is the stored part of a site. Records are gob, since JSON cannot hold every path.
+type siteState struct {
+	// CommonDir is where the repository was when Admin, a name under its worktrees/, was made.
+	CommonDir, Admin string
+	// Included lists the files that were copied for .worktreeinclude.
+	Included []string
+	Setup    setupState
+}
+
+// leaseRecord is what recovery needs to pin a slot's work.
+type leaseRecord struct {
+	Pin, Base, Subject string
+	Target             Target
+	// Sealed, if set, is the work, since the files hold more or less than that for now.
+	Sealed *Change
+}
+
+func siteName(kind string, number int) string { return kind + "-" + strconv.Itoa(number) }
+
+// loadSite returns the site in dir, if dir is named like one. Without its state it will be rebuilt.
+func loadSite(dir, commonDir string) (*site, bool) {
+	kind, digits, _ := strings.Cut(filepath.Base(dir), "-")
+	number, err := strconv.Atoi(digits)
+	if err != nil || kind != authorKind && kind != gateKind {
+		return nil, false
+	}
+	s := &site{dir: dir, kind: kind, number: number}
+	if state, err := readRecord[siteState](s.record(stateFile)); err == nil && state.Admin != "" {
+		s.state, s.admin = state, git.Admin(filepath.Join(commonDir, "worktrees", state.Admin))
+	}
+	return s, true
+}
+
+// record returns the path of one of the site's own files.
+func (s *site) record(name string) string {
+	return filepath.Join(filepath.Dir(s.dir), recordsFolder, filepath.Base(s.dir), name)
+}
+
+func (s *site) saveState() error { return writeRecord(s.record(stateFile), s.state) }
+
+func readRecord[T siteState | leaseRecord](file string) (record T, err error) {
+	content, err := os.ReadFile(file)
+	if err != nil {
+		return record, err
+	}
+	if err := gob.NewDecoder(bytes.NewReader(content)).Decode(&record); err != nil {
+		return record, fmt.Errorf("read %s: %w", file, err)
+	}
+	return record, nil
+}
+
+// writeRecord replaces file at once, and returns when that would survive a power cut.
+func writeRecord[T siteState | leaseRecord](file string, record T) error {
+	killpoint.Reach("before-record-" + filepath.Base(file))
+	defer killpoint.Reach("after-record-" + filepath.Base(file))
+	var content bytes.Buffer
+	if err := gob.NewEncoder(&content).Encode(record); err != nil {
+		return err
+	}
+	if err := renameio.WriteFile(file, content.Bytes(), 0o600, renameio.WithTempDir(filepath.Dir(file))); err != nil {
+		return err
+	}
+	folder, err := os.Open(filepath.Dir(file))
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}

@@ -1,0 +1,107 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"coppice/worktree/internal/git"
+)
+
+var errSealed = errors.New("a check is running in the worktree, or an earlier step left its files half changed")
+
+// work is all that a task has left in a slot, as one tree.
+type work struct {
+	files   staged
+	history history
+	tree    string
+	edits   []git.Edit // from history.base
+	message string
+}
+
+// gather reads the task's work out of the slot, and changes nothing there.
+func (s *Slot) gather(ctx context.Context) (w work, err error) {
+	if s.record.Sealed != nil {
+		return work{}, errSealed
+	}
+	if w.files, err = s.stage(ctx); err != nil {
+		return work{}, fmt.Errorf("stage files: %w", err)
+	}
+	if w.history, err = s.readHistory(ctx); err != nil {
+		return work{}, fmt.Errorf("read the task's commits: %w", err)
+	}
+	if w.tree, err = s.withoutOurs(ctx, w.files.tree, w.files.edits); err != nil {
+		return work{}, err
+	}
+	if w.tree, err = s.foldIn(ctx, w.tree, w.history.leftBehind); err != nil {
+		return work{}, err
+	}
+	w.message = cmp.Or(w.history.message, s.record.Subject, "Work in progress")
+	w.edits = w.files.edits
+	if w.tree != w.files.tree || w.history.base != s.Base() {
+		w.edits, err = s.repo.git.Edits(ctx, w.history.base, w.tree)
+	}
+	return w, err
+}
+
+// withoutOurs takes what setup and .worktreeinclude put there out of a tree that has edits from the base.
+func (s *Slot) withoutOurs(ctx context.Context, tree string, edits []git.Edit) (string, error) {
+	exposed := slices.ContainsFunc(edits, func(e git.Edit) bool { return path.Base(e.Path) == ".gitignore" })
+	ours := slices.DeleteFunc(slices.Clone(edits), func(e git.Edit) bool { return !s.isOurs(e, exposed) })
+	return s.overlay(ctx, tree, reversed(ours))
+}
+
+func (s *Slot) commit(ctx context.Context, w work) (Change, error) {
+	if len(w.edits) == 0 {
+		return Change{}, nil
+	}
+	commit, err := s.repo.git.CommitTree(ctx, git.NewCommit{Tree: w.tree, Parents: []string{w.history.base}, Message: w.message})
+	if err != nil {
+		return Change{}, err
+	}
+	return Change{Commit: commit, Base: w.history.base}, nil
+}
+
+// pinWork pins the slot's work. Its processes have ended.
+func (s *Slot) pinWork(ctx context.Context) (c Change, err error) {
+	if s.record.Sealed != nil {
+		c = *s.record.Sealed
+	} else if c, err = s.commitWork(ctx); err != nil {
+		return Change{}, err
+	}
+	if c.IsZero() {
+		return c, nil
+	}
+	// Nobody else writes this ref, so a lock on it is a dead process's.
+	s.repo.git.BreakLock(pinPrefix + s.record.Pin)
+	return c, s.repo.Pin(ctx, s.record.Pin, c.Commit)
+}
+
+func (s *Slot) commitWork(ctx context.Context) (Change, error) {
+	if s.reviewed == nil {
+		w, err := s.gather(ctx)
+		if err != nil {
+			return Change{}, err
+		}
+		s.reviewed = &w
+	}
+	w := *s.reviewed
+	if err := errors.Join(s.keepCommits(ctx, w), s.keepSubmodules(ctx, w.files.submodules)); err != nil {
+		return Change{}, err
+	}
+	c, err := s.commit(ctx, w)
+	for _, e := range w.edits {
+		if e.Old == (git.Entry{}) {
+			s.site.added = append(s.site.added, e.Path)
+		}
+	}
+	// A task that changed a lockfile has probably changed what is installed, too.
+	if slices.ContainsFunc(w.edits, func(e git.Edit) bool { return s.lease.Setup.reads(e.Path) }) {
+		s.site.state.Setup.Outdated = true
+		err = errors.Join(err, s.site.saveState())
+	}
+	return c, err
+}
