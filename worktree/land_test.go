@@ -52,7 +52,8 @@ func TestLandingWaitsForWhatIsInTheWay(t *testing.T) {
 		"staged":            {"echo u >a; git add a", `"a"`, "git stash -q"},
 		"deleted":           {"rm a", `"a"`, "git checkout a"},
 		"to be deleted":     {"echo u >gone", `"gone"`, "git checkout gone"},
-		"hidden edit":       {"git update-index --assume-unchanged a; echo u >a", `"a"`, "echo 0 >a; git update-index --no-assume-unchanged a"},
+		"hidden edit":       {"git update-index --assume-unchanged a; echo u >a", `"a"`, "git update-index --no-assume-unchanged a; git checkout a"},
+		"skipped edit":      {"git update-index --skip-worktree a; echo u >a", `"a"`, "git update-index --no-skip-worktree a; git checkout a"},
 		"untracked":         {"mkdir new; echo u >new/f", `"new/f"`, "rm new/f"},
 		"ignored":           {"echo u >x.env", `"x.env"`, "rm x.env"},
 		"ignored in folder": {"echo u >dir/y.env", `"dir/y.env"`, "rm dir/y.env"},
@@ -76,8 +77,7 @@ func TestLandingWaitsForWhatIsInTheWay(t *testing.T) {
 			r.queue.Submit(s...)
 			r.expectProgress(Blocked, c.says)
 			r.expectSh(state, before)
-			// Polling takes no lock, except to meet a hidden edit.
-			r.Sh("for try in 1 2 3 4 5; do { " + c.clear + "; } && break; done")
+			r.Sh(c.clear)
 			r.expect(s, Landed)
 			r.expectProgress(Unblocked, "")
 			r.expectClean()

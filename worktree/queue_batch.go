@@ -45,39 +45,8 @@ func (b *batch) settle() (err error) {
 	if b.tip, err = b.user.Tip(b.ctx, b.target); err != nil {
 		return fmt.Errorf("read the target: %w", err)
 	}
-	if err := b.findLanded(); err != nil {
-		return fmt.Errorf("look for changes that have landed: %w", err)
-	}
+	b.entries = b.withoutLanded()
 	return culprit.Search(len(b.entries), b)
-}
-
-// findLanded decides the changes whose trailers are on the target already.
-func (b *batch) findLanded() error {
-	landed, searched := map[string]string{}, map[string]bool{}
-	var found []*entry
-	var commits []string
-	for _, e := range b.entries {
-		if !e.MayHaveLanded || e.Change.IsZero() {
-			continue
-		}
-		if base := e.Change.Base; !searched[base] && landed[trailerValue(e.ID)] == "" {
-			log, err := b.user.git.Log(b.ctx, b.tip, "^"+base)
-			if err != nil {
-				return err
-			}
-			for _, commit := range log {
-				for _, id := range changeTrailers(commit.Message) {
-					landed[id] = commit.ID
-				}
-			}
-			searched[base] = true
-		}
-		if commit := landed[trailerValue(e.ID)]; commit != "" {
-			found, commits = append(found, e), append(commits, commit)
-		}
-	}
-	b.deliver(b.conclude(found, func(i int) Outcome { return Outcome{Verdict: Landed, Commit: commits[i]} }))
-	return nil
 }
 
 // Try implements culprit.Bench.

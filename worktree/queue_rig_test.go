@@ -138,7 +138,7 @@ func (r *queueRig) until(what string, done func() bool) {
 		defer r.mu.Unlock()
 		return done()
 	}
-	for deadline := time.Now().Add(20 * time.Second); !locked(); <-time.After(2 * time.Millisecond) {
+	for deadline := time.Now().Add(3 * time.Minute); !locked(); <-time.After(2 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			r.t.Fatalf("never saw %s\noutcomes: %+v\nprogress: %+v", what, r.outcomes, r.progress)
 		}

@@ -71,11 +71,12 @@ func TestQueueKeepsGatesApart(t *testing.T) {
 func TestQueueGivesUpOnlyTheChangeThatIsBroken(t *testing.T) {
 	t.Parallel()
 	r := newQueueRig(t, "", nil)
-	s := r.changes(numberedFiles(4)...)
+	s := r.changes(numberedFiles(5)...)
 	s[1].Change.Commit = strings.Repeat("1", 40)
+	s[4].Change.Base, s[4].MayHaveLanded = strings.Repeat("1", 40), true
 	s[2].Target.Branch = "missing"
 	r.queue.Submit(s...)
-	r.expect(s, Landed, Broken, Broken, Landed)
+	r.expect(s, Landed, Broken, Broken, Landed, Broken)
 }
 
 func TestQueueLandsAChangeOnce(t *testing.T) {

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -105,7 +106,7 @@ func (r rebuild) attempt(ctx context.Context, d draft) (string, error) {
 	if result.IsZero() {
 		result.Commit = r.parent
 	}
-	return r.take(ctx, result.Commit)
+	return r.take(ctx, result.Commit, d)
 }
 
 func (r rebuild) runIn(ctx context.Context, slot *Slot, d draft, output io.Writer) error {
@@ -153,7 +154,7 @@ func (r rebuild) writeDrafts(ctx context.Context, dir string, d draft) error {
 }
 
 // take returns the merged tree with the files that the rules cover as they are in result.
-func (r rebuild) take(ctx context.Context, result string) (string, error) {
+func (r rebuild) take(ctx context.Context, result string, d draft) (string, error) {
 	for _, file := range r.merged.Conflicts {
 		content, err := r.user.ReadFile(ctx, result, file)
 		if err != nil && !errors.Is(err, ErrNotFound) {
@@ -161,6 +162,13 @@ func (r rebuild) take(ctx context.Context, result string) (string, error) {
 		}
 		if conflictHunk.Match(content) {
 			return "", &conflictError{detail: "the regenerate command left conflict markers in " + file}
+		}
+		if d != targetSide {
+			continue
+		}
+		// To keep the draft as it is would be to pick a side.
+		if drafted, _ := r.user.ReadFile(ctx, r.parent, file); bytes.Equal(content, drafted) {
+			return "", &conflictError{detail: "the regenerate command did not rebuild " + file}
 		}
 	}
 	edits, err := r.user.git.Edits(ctx, r.merged.Tree, result)

@@ -30,6 +30,7 @@ func TestRegenerate(t *testing.T) {
 		"reads markers":      {"*.lock", "grep '^<<<' x.lock && echo merged >x.lock", Landed, "merged"},
 		"needs both sides":   {"/x.lock", "! grep '^[<|]' x.lock", Landed, "1\n2"},
 		"needs one side":     {"**/x.*", "! grep 2 x.lock && echo rebuilt >>x.lock", Landed, "1\nrebuilt"},
+		"picks a side":       {"*.lock", "! grep 2 x.lock", Conflicted, "did not rebuild"},
 		"fails":              {"*.lock", "echo no network; false", Conflicted, "no network"},
 		"does nothing":       {"*.lock", "true", Conflicted, "left conflict markers"},
 		"covers other paths": {"sub/*.lock", "echo merged >x.lock", Conflicted, ""},

@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path"
-	"path/filepath"
 	"regexp"
 	"strings"
 )
@@ -43,11 +40,47 @@ func (h Holder) localEdits(ctx context.Context) (map[string]localEdit, error) {
 	return local, nil
 }
 
+// addHiddenEdits compares the files that git was told not to look at, with
+// --assume-unchanged or --skip-worktree. git can miss an edit to those.
+func (h Holder) addHiddenEdits(ctx context.Context, local map[string]localEdit, edits []Edit) error {
+	tracked := map[string]Entry{}
+	for _, edit := range edits {
+		if _, known := local[edit.Path]; !known && edit.Old != (Entry{}) {
+			tracked[edit.Path] = edit.Old
+		}
+	}
+	if len(tracked) == 0 {
+		return nil
+	}
+	out, err := h.run(ctx, "ls-files", "-v", "-z", "--sparse")
+	if err != nil {
+		return err
+	}
+	var hidden []Edit
+	disk := newDiskView(h.workTree, nil)
+	for _, record := range splitZ(out) {
+		if old, ok := tracked[record[2:]]; ok && record[0] != 'H' && disk.hasFile(record[2:]) {
+			hidden = append(hidden, Edit{Path: record[2:], New: old})
+		}
+	}
+	if len(hidden) == 0 {
+		return nil
+	}
+	modified, err := h.unlikeNew(ctx, hidden)
+	for file := range modified {
+		local[file] = localEdit{modified: true}
+	}
+	return err
+}
+
 // CheckClear returns an *Obstacle if the edits would touch an uncommitted,
 // untracked or ignored file. git itself would overwrite the ignored ones.
 func (h Holder) CheckClear(ctx context.Context, edits []Edit) error {
 	local, err := h.localEdits(ctx)
 	if err != nil {
+		return err
+	}
+	if err := h.addHiddenEdits(ctx, local, edits); err != nil {
 		return err
 	}
 	below := map[string]string{} // a staged file in each folder that has one
@@ -100,78 +133,6 @@ func stagedClash(edit Edit, local map[string]localEdit, below map[string]string)
 		}
 	}
 	return below[edit.Path]
-}
-
-// diskView finds the untracked and ignored files in the way of some edits.
-type diskView struct {
-	root string
-	// removed holds the files that the edits delete, by their path in lower case.
-	removed map[string][]string
-}
-
-func newDiskView(root string, edits []Edit) diskView {
-	d := diskView{root: root, removed: map[string][]string{}}
-	for _, edit := range edits {
-		if folded := strings.ToLower(edit.Path); edit.New == (Entry{}) {
-			d.removed[folded] = append(d.removed[folded], edit.Path)
-		}
-	}
-	return d
-}
-
-func (d diskView) lstat(file string) fs.FileInfo {
-	info, _ := os.Lstat(filepath.Join(d.root, file)) // what cannot be seen is left to git
-	return info
-}
-
-func (d diskView) hasFile(file string) bool {
-	info := d.lstat(file)
-	return info != nil && !info.IsDir()
-}
-
-// removes allows for file systems that take Foo and foo for one name.
-func (d diskView) removes(file string) bool {
-	for _, removed := range d.removed[strings.ToLower(file)] {
-		if removed == file || os.SameFile(d.lstat(removed), d.lstat(file)) {
-			return true
-		}
-	}
-	return false
-}
-
-// clash returns a file that edit would destroy, or "".
-func (d diskView) clash(edit Edit) string {
-	if edit.New == (Entry{}) {
-		return ""
-	}
-	for i, c := range []byte(edit.Path) {
-		if dir := edit.Path[:i]; c == '/' && d.hasFile(dir) {
-			if d.removes(dir) {
-				return ""
-			}
-			return dir
-		}
-	}
-	switch info := d.lstat(edit.Path); {
-	case info == nil:
-	case info.IsDir() && !edit.New.IsSubmodule():
-		return d.survivorIn(edit.Path)
-	case !info.IsDir() && edit.Old == Entry{} && !d.removes(edit.Path):
-		return edit.Path
-	}
-	return ""
-}
-
-func (d diskView) survivorIn(dir string) (survivor string) {
-	_ = filepath.WalkDir(filepath.Join(d.root, dir), func(file string, entry fs.DirEntry, err error) error {
-		file = strings.TrimPrefix(file, d.root+"/")
-		if err != nil || !entry.IsDir() && !d.removes(file) {
-			survivor = file
-			return fs.SkipAll
-		}
-		return nil
-	})
-	return survivor
 }
 
 var readTreeRefused = regexp.MustCompile(`(?s)(?:Entry|Updating|working tree file) '(.*?)' (?:not uptodate|would )`)
