@@ -182,6 +182,6 @@ func (p *Pool) remove(s *site) error {
 			err = errors.Join(err, disk.Remove(admin.Path("gitdir"), string(admin)))
 		}
 	}
-	s.admin, s.state, s.added = "", siteState{}, nil
+	s.admin, s.state, s.added, s.sweeper = "", siteState{}, nil, disk.Sweeper{}
 	return errors.Join(err, disk.Remove(s.record("")))
 }

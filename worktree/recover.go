@@ -76,6 +76,7 @@ func (p *Pool) recoverSite(ctx context.Context, site *site) error {
 	s.record, s.submodules = record, base.submodules
 	s.base.Store(&record.Base)
 	site.state.Setup.Outdated = true // the task may have died while it installed something
+	s.followSubmodules(ctx, "", s.submodules)
 	_, err = s.finish(ctx)
 	return err
 }

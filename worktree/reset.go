@@ -3,9 +3,7 @@ package worktree
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 
 	"coppice/worktree/internal/disk"
@@ -71,14 +69,15 @@ func (s *Slot) reset(ctx context.Context, want *listing) error {
 	if err := s.checkOut(ctx); err != nil {
 		return err
 	}
-	strays, err := s.sweep(want)
-	if err == nil && strays {
+	made := len(s.site.state.Setup.Edits)
+	tracked := disk.Tracked{Folders: want.folders, IsFile: func(file string) bool { return want.files[file].IsRegular() }}
+	strays, err := s.site.sweeper.Sweep(s.Dir(), tracked, s.pool.modes)
+	if err == nil && (strays || made > 0) {
 		err = s.checkout(index).Clean(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	made := len(s.site.state.Setup.Edits)
 	if err := s.resetSubmodules(ctx, "", s.submodules); err != nil {
 		return err
 	}
@@ -123,54 +122,4 @@ func (s *Slot) removeLeftovers() error {
 	}
 	s.site.added = nil
 	return root.Close()
-}
-
-// sweep undoes in tracked folders what git does not see: permissions, pipes,
-// sockets and nested .git folders. It reports whether they hold anything untracked.
-func (s *Slot) sweep(want *listing) (strays bool, err error) {
-	for folder, tracked := range want.folders {
-		dir := filepath.Join(s.Dir(), folder)
-		if err := s.restoreMode(dir); err != nil {
-			return false, err
-		}
-		entries, err := os.ReadDir(dir)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue // setup removed it
-		} else if err != nil {
-			return false, err
-		}
-		for _, entry := range entries {
-			name := path.Join(folder, entry.Name())
-			switch {
-			case name == ".git":
-				continue
-			case entry.Name() == ".git" || entry.Type()&(fs.ModeNamedPipe|fs.ModeSocket) != 0:
-				err = errors.Join(err, disk.Remove(filepath.Join(dir, entry.Name())))
-				continue
-			case want.files[name].IsRegular():
-				err = errors.Join(err, s.restoreMode(filepath.Join(dir, entry.Name())))
-			}
-			tracked--
-		}
-		if err != nil {
-			return false, err
-		}
-		strays = strays || tracked != 0
-	}
-	return strays || len(s.site.state.Setup.Edits) > 0, nil
-}
-
-func (s *Slot) restoreMode(file string) error {
-	info, err := os.Lstat(file)
-	if err != nil || !s.pool.modes.Kept || info.Mode()&fs.ModeSymlink != 0 {
-		return nil
-	}
-	want := s.pool.modes.Full
-	if !info.IsDir() && info.Mode()&0o100 == 0 {
-		want &^= 0o111
-	}
-	if info.Mode().Perm() == want {
-		return nil
-	}
-	return os.Chmod(file, want)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"coppice/internal/killpoint"
+	"coppice/worktree/internal/disk"
 	"coppice/worktree/internal/git"
 )
 
@@ -37,8 +38,9 @@ type site struct {
 	admin  git.Admin
 	state  siteState
 	// added lists the files that the last task made, to be removed even if they are ignored.
-	added []string
-	held  string
+	added   []string
+	sweeper disk.Sweeper
+	held    string
 }
 
 // siteState is the stored part of a site. Records are gob, since JSON cannot hold every path.

@@ -130,34 +130,6 @@ func CopyInto(to *os.Root, from, path string) error {
 	return errors.Join(err, target.Close())
 }
 
-// Modes describes the permissions of new files in a folder.
-type Modes struct {
-	// Full is what a folder or an executable file gets.
-	Full fs.FileMode
-	// Kept is false where the file system does not keep the executable bit.
-	Kept bool
-}
-
-// ProbeModes finds the Modes of dir by trying.
-func ProbeModes(dir string) (Modes, error) {
-	probe := filepath.Join(dir, ".probe")
-	defer func() { _ = os.Remove(probe) }()
-	_ = os.Remove(probe)
-	if err := os.WriteFile(probe, nil, 0o777); err != nil {
-		return Modes{}, err
-	}
-	made, err := os.Stat(probe)
-	if err != nil {
-		return Modes{}, err
-	}
-	_ = os.Chmod(probe, 0o600) // the next stat tells
-	changed, err := os.Stat(probe)
-	if err != nil {
-		return Modes{}, err
-	}
-	return Modes{Full: made.Mode().Perm(), Kept: made.Mode()&0o100 != 0 && changed.Mode()&0o100 == 0}, nil
-}
-
 // Same reports whether two paths lead to one file.
 func Same(a, b string) bool {
 	first, errA := os.Stat(a)
