@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -13,15 +12,6 @@ import (
 )
 
 var testEnv = []string{"PATH=" + os.Getenv("PATH")}
-
-func alive(t *testing.T, pid int) bool {
-	t.Helper()
-	table, err := listProcesses("unused")
-	if err != nil {
-		t.Fatal(err)
-	}
-	return slices.ContainsFunc(table, func(p process) bool { return p.pid == pid })
-}
 
 // leave runs a script that backgrounds $SLEEPER, and returns the sleeper's id.
 func leave(t *testing.T, g *Group, script string) int {
@@ -53,10 +43,10 @@ func TestKillEndsWhatACommandLeftAndNothingElse(t *testing.T) {
 			root := NewGroup(t.TempDir())
 			mine, other := root.Subgroup(), root.Subgroup()
 			victim, bystander := leave(t, mine, script), leave(t, other, `$SLEEPER &`)
-			if err := mine.Kill(); err != nil || alive(t, victim) || !alive(t, bystander) {
-				t.Errorf("error %v, victim alive %v, bystander alive %v", err, alive(t, victim), alive(t, bystander))
+			if err := mine.Kill(); err != nil || Alive(victim) || !Alive(bystander) {
+				t.Errorf("error %v, victim alive %v, bystander alive %v", err, Alive(victim), Alive(bystander))
 			}
-			if err := root.Kill(); err != nil || alive(t, bystander) {
+			if err := root.Kill(); err != nil || Alive(bystander) {
 				t.Errorf("the parent group left its subgroup's process: %v", err)
 			}
 		})
@@ -67,10 +57,10 @@ func TestANewGroupKillsWhatItsOwnerLeft(t *testing.T) {
 	t.Parallel()
 	owner := t.TempDir()
 	pid := leave(t, NewGroup(owner).Subgroup(), `$SLEEPER &`)
-	if err := NewGroup(owner + "2").Kill(); err != nil || !alive(t, pid) {
+	if err := NewGroup(owner + "2").Kill(); err != nil || !Alive(pid) {
 		t.Fatalf("another owner killed it: %v", err)
 	}
-	if err := NewGroup(owner).Kill(); err != nil || alive(t, pid) {
+	if err := NewGroup(owner).Kill(); err != nil || Alive(pid) {
 		t.Fatalf("it survived: %v", err)
 	}
 }

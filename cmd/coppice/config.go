@@ -1,0 +1,33 @@
+package main
+
+import (
+	"context"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"coppice/cmd/coppice/internal/display"
+	"coppice/configs"
+	"coppice/orchestrator"
+)
+
+func (a *app) configCommand() *cobra.Command {
+	return a.configurable(&cobra.Command{
+		Use:   "config",
+		Short: "Show the configuration in force, and where each value comes from",
+		Args:  cobra.NoArgs,
+		RunE: a.inRepository(func(_ context.Context, client *orchestrator.Client, _ []string) error {
+			config, origins, err := client.Config()
+			if err != nil {
+				return err
+			}
+			return show(a, config, func(w io.Writer, _ configs.Config) {
+				table := display.NewTable(w, "KEY", "SOURCE", "VALUE")
+				for _, origin := range origins {
+					table.Row(origin.Key, origin.Source, origin.Value)
+				}
+				table.Flush("")
+			})
+		}),
+	})
+}

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"coppice/orchestrator"
+)
+
+func (a *app) daemonCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "daemon",
+		Short: "Show or end the repository's daemon",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(&cobra.Command{
+		Use:   "status",
+		Short: "Show the daemon, without starting one",
+		Args:  cobra.NoArgs,
+		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, _ []string) error {
+			daemon, err := client.Daemon(ctx)
+			if err != nil {
+				return err
+			}
+			return show(a, daemon, printDaemon)
+		}),
+	}, &cobra.Command{
+		Use:   "stop",
+		Short: "Stop the active runs, keeping their work, and end the daemon",
+		Args:  cobra.NoArgs,
+		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, _ []string) error {
+			was, err := client.StopDaemon(ctx)
+			if err != nil {
+				return err
+			}
+			if was.ActiveRuns > 0 {
+				a.warn(fmt.Sprintf("stopped %d active run(s); `coppice resume RUN` carries one on", was.ActiveRuns))
+			}
+			return show(a, orchestrator.Daemon{Socket: was.Socket, Log: was.Log}, printDaemon)
+		}),
+	})
+	return cmd
+}
+
+func printDaemon(w io.Writer, d orchestrator.Daemon) {
+	if !d.Running {
+		fmt.Fprintln(w, "The daemon is not running.")
+		return
+	}
+	fmt.Fprintf(w, "The daemon is running: pid %d, version %s, started %s, %d active run(s).\nLog: %s\n",
+		d.PID, d.Version, humanize.Time(d.Started), d.ActiveRuns, d.Log)
+}

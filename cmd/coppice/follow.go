@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"coppice/cmd/coppice/internal/display"
+	"coppice/orchestrator"
+)
+
+// launch holds the flags of every command that sets a run going.
+type launch struct {
+	detach  bool
+	timeout positiveDuration
+}
+
+func (l *launch) addFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVarP(&l.detach, "detach", "d", false, "print the run's id and return")
+	cmd.Flags().Var(&l.timeout, "timeout", "stop the run after this long, such as 30m")
+}
+
+type positiveDuration struct{ time.Duration }
+
+func (d *positiveDuration) Type() string { return "duration" }
+
+func (d *positiveDuration) Set(text string) (err error) {
+	if d.Duration, err = time.ParseDuration(text); err != nil || d.Duration < 0 {
+		return errors.New("want a duration such as 90s, 30m or 2h")
+	}
+	return nil
+}
+
+// see detaches from a run, or follows it to its end. An interruption stops it.
+func (a *app) see(ctx context.Context, client *orchestrator.Client, run string, l launch) error {
+	if l.detach && ctx.Err() == nil {
+		started, err := client.Status(ctx, run)
+		if err != nil {
+			return err
+		}
+		return show(a, started, func(w io.Writer, r orchestrator.Run) { fmt.Fprintln(w, r.ID) })
+	}
+	ended, err := a.watch(ctx, client, run)
+	if ctx.Err() != nil {
+		a.warn("stopping run " + run + " and keeping its work")
+		if ended, err = client.Stop(context.WithoutCancel(ctx), run); err != nil {
+			a.warn(err.Error())
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(a.report(ended), ctx.Err())
+}
+
+// watch shows a run's progress until it ends.
+func (a *app) watch(ctx context.Context, client *orchestrator.Client, run string) (orchestrator.Run, error) {
+	progress := display.NewProgress(a.stderr)
+	defer progress.Close()
+	return client.Wait(ctx, run, progress.Update)
+}
+
+// report prints an ended run, and fails unless it succeeded.
+func (a *app) report(run orchestrator.Run) error {
+	if err := show(a, run, display.Summary); err != nil || run.Status == orchestrator.Succeeded {
+		return err
+	}
+	return errReported
+}

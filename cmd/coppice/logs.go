@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"coppice/cmd/coppice/internal/display"
+	"coppice/orchestrator"
+)
+
+func (a *app) logsCommand() *cobra.Command {
+	var follow bool
+	cmd := &cobra.Command{
+		Use:     "logs AGENT",
+		Short:   "Show an agent's transcript, or a command's output",
+		Long:    "An agent has its task's id. RUN/AGENT names one in an earlier run. With --json the result is an\narray, or under --follow one object a line.",
+		Example: "  coppice logs coordinator -f\n  coppice logs k3v9ad/docs",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
+			entries := []orchestrator.LogEntry{}
+			err := client.Logs(ctx, args[0], follow, func(entry orchestrator.LogEntry) {
+				switch {
+				case !a.json:
+					fmt.Fprintln(a.stdout, display.Text(strings.TrimSuffix(entry.Text, "\n")))
+				case follow:
+					_ = json.NewEncoder(a.stdout).Encode(entry) // a closed pipe ends the process by itself
+				default:
+					entries = append(entries, entry)
+				}
+			})
+			if err != nil || !a.json || follow {
+				return err
+			}
+			return show(a, entries, nil)
+		}),
+	}
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the agent has ended")
+	return cmd
+}

@@ -1,0 +1,95 @@
+package orchestrator
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log"
+	"os"
+	"time"
+
+	"coppice/messaging"
+	"coppice/orchestrator/internal/daemon"
+	"coppice/orchestrator/internal/protocol"
+)
+
+// Serve runs the repository's daemon in this process, until it is stopped or
+// ctx ends. With idleExit above zero, it also ends after so long with no run and
+// no client. Runs that are active when ctx ends carry on under the next daemon.
+func (c *Client) Serve(ctx context.Context, logTo io.Writer, idleExit time.Duration) error {
+	executable, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	err = daemon.Serve(ctx, daemon.Options{
+		CommonDir: c.repo.CommonDir(), Env: c.options.Env, Build: buildOf(executable, nil),
+		IdleExit: idleExit, Log: log.New(logTo, "", log.LstdFlags),
+	})
+	if errors.Is(err, daemon.ErrRunning) {
+		return badInput(err)
+	}
+	return err
+}
+
+// Daemon describes a repository's daemon.
+type Daemon struct {
+	Running bool `json:"running"`
+	// PID is zero when no daemon runs.
+	PID        int       `json:"pid"`
+	Version    string    `json:"version,omitempty"`
+	Started    time.Time `json:"started,omitzero"`
+	ActiveRuns int       `json:"active_runs"`
+	Socket     string    `json:"socket"`
+	Log        string    `json:"log"`
+}
+
+// Daemon describes the daemon, without starting one.
+func (c *Client) Daemon(ctx context.Context) (Daemon, error) {
+	return c.visitDaemon(ctx, func(*messaging.Bus, protocol.Daemon) error { return nil })
+}
+
+// StopDaemon stops the active runs, keeping their work, and ends the daemon. It
+// returns the daemon as it was.
+func (c *Client) StopDaemon(ctx context.Context) (Daemon, error) { return c.endDaemon(ctx, false) }
+
+// LeaveNoDaemon ends a daemon that this client started, unless others have runs on it.
+func (c *Client) LeaveNoDaemon(ctx context.Context) error {
+	c.link.mu.Lock()
+	started := c.link.startedDaemon
+	c.link.mu.Unlock()
+	if !started {
+		return nil
+	}
+	_, err := c.endDaemon(ctx, true)
+	return err
+}
+
+func (c *Client) endDaemon(ctx context.Context, ifIdle bool) (Daemon, error) {
+	c.link.drop(nil)
+	return c.visitDaemon(ctx, func(bus *messaging.Bus, running protocol.Daemon) error {
+		ends, err := protocol.Shutdown.Call(ctx, bus, protocol.ShutdownRequest{IfIdle: ifIdle, Env: c.options.Env})
+		if err != nil || !ends {
+			return err
+		}
+		bus.Close()
+		return daemon.AwaitExit(ctx, running.PID)
+	})
+}
+
+func (c *Client) visitDaemon(ctx context.Context, visit func(*messaging.Bus, protocol.Daemon) error) (Daemon, error) {
+	status := Daemon{Socket: c.home.Socket(), Log: c.home.Log()}
+	bus, err := c.home.DialIfAlive(ctx)
+	if err == nil {
+		defer bus.Close()
+		var running protocol.Daemon
+		if running, err = protocol.Hello.Call(ctx, bus, protocol.None{}); err == nil {
+			status.Running, status.PID, status.Version = true, running.PID, running.Build.Version
+			status.Started, status.ActiveRuns = running.Started, running.Runs
+			err = visit(bus, running)
+		}
+	}
+	if errors.Is(err, messaging.ErrDisconnected) {
+		err = nil
+	}
+	return status, err
+}

@@ -1,0 +1,138 @@
+// Package daemon assembles the one process that serves a repository, and finds
+// or starts it for a client.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"coppice/internal/proc"
+	"coppice/messaging"
+	"coppice/orchestrator/internal/engine"
+	"coppice/orchestrator/internal/protocol"
+	"coppice/orchestrator/internal/record"
+	"coppice/orchestrator/internal/worker"
+	"coppice/worktree"
+)
+
+// ErrRunning is returned when another daemon serves the repository.
+var ErrRunning = errors.New("a daemon already serves this repository; `coppice daemon stop` ends it")
+
+// errDone is the cause of an orderly end.
+var errDone = errors.New("done")
+
+// Options says how to serve.
+type Options struct {
+	CommonDir string
+	Env       []string
+	Build     protocol.Build
+	// IdleExit ends a daemon that has had no run and no client for so long. Zero never does.
+	IdleExit time.Duration
+	Log      *log.Logger
+}
+
+type daemon struct {
+	Options
+	home    Home
+	started time.Time
+	end     context.CancelCauseFunc
+
+	procs   *proc.Group
+	repo    *worktree.Repo
+	pool    *worktree.Pool
+	poolDir string
+	server  *messaging.Server
+	bus     *messaging.Bus
+	engine  *engine.Engine
+}
+
+// Serve runs the daemon until it is told to stop, falls idle or ctx ends. In
+// the last case active runs are only interrupted: the next daemon carries them on.
+func Serve(ctx context.Context, o Options) error {
+	d := &daemon{Options: o, home: HomeOf(o.CommonDir), started: time.Now()}
+	if err := d.home.create(); err != nil {
+		return err
+	}
+	lock := flock.New(d.home.path("daemon.lock"))
+	// A client that asks whether a daemon lives holds the lock for a moment.
+	briefly, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
+	defer cancel()
+	if _, err := lock.TryLockContext(briefly, poll); errors.Is(err, context.DeadlineExceeded) {
+		return ErrRunning
+	} else if err != nil {
+		return err
+	}
+	defer func() { _ = lock.Close() }() // so does the process's end
+
+	life, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	d.end, d.procs = end, proc.NewGroup(string(d.home))
+	if err := d.openGit(life); err != nil {
+		return err
+	}
+	defer d.repo.Close()
+	err := d.withStore(life)
+	if err == nil && ctx.Err() == nil && !errors.Is(context.Cause(life), errDone) {
+		err = context.Cause(life)
+	}
+	return errors.Join(err, d.procs.Kill())
+}
+
+// openGit ends what a dead daemon left running, and then pins what it left in slots.
+func (d *daemon) openGit(ctx context.Context) (err error) {
+	if err := d.procs.Kill(); err != nil {
+		return fmt.Errorf("end the last daemon's processes: %w", err)
+	}
+	if d.repo, err = worktree.Open(ctx, d.CommonDir, d.Env, d.procs); err != nil {
+		return err
+	}
+	if d.poolDir, err = d.home.poolDir(d.Env); err != nil {
+		return err
+	}
+	if d.pool, err = worktree.NewPool(d.repo, d.poolDir, d.procs); err != nil {
+		return err
+	}
+	for _, problem := range d.pool.Recover(ctx) {
+		d.Log.Print(problem)
+	}
+	return nil
+}
+
+func (d *daemon) withStore(ctx context.Context) (err error) {
+	if d.server, err = messaging.StartServer(d.home.path("store"), d.Log); err != nil {
+		return err
+	}
+	defer d.server.Close()
+	if d.bus, err = d.server.Connect(); err != nil {
+		return err
+	}
+	defer d.bus.Close()
+	if err := errors.Join(record.Runs.Create(ctx, d.bus), record.Transcripts.Create(ctx, d.bus), protocol.Work.Create(ctx, d.bus)); err != nil {
+		return err
+	}
+	return d.work(ctx)
+}
+
+func (d *daemon) work(ctx context.Context) (err error) {
+	d.engine, err = engine.Start(ctx, engine.Options{
+		Bus: d.bus, Repo: d.repo, Pool: d.pool, Procs: d.procs, QueueDir: d.home.path("queue"), Abort: d.end,
+	})
+	if err != nil {
+		return err
+	}
+	defer d.engine.Close()
+	local, err := worker.Start(ctx, worker.Options{Bus: d.bus, Repo: d.repo, Pool: d.pool, Env: d.engine.Env, Log: d.Log})
+	defer local.Close()
+	defer d.end(errDone) // what is closed above waits for this
+	if err := errors.Join(err, d.handle(ctx)); err != nil {
+		return err
+	}
+	d.Log.Printf("serving %s as process %d", d.CommonDir, os.Getpid())
+	return d.attend(ctx)
+}

@@ -1,0 +1,139 @@
+package engine
+
+import (
+	"fmt"
+	"time"
+
+	"coppice/messaging"
+	"coppice/orchestrator/internal/protocol"
+	"coppice/orchestrator/internal/record"
+)
+
+const (
+	errOldAttempt = messaging.Refusal("that attempt is over")
+
+	// maxMishaps is how often in a row a task may be cut short by a crash, or fail to start.
+	maxMishaps = 5
+	// mishapPause doubles with each mishap but the first, which is retried at once.
+	mishapPause = 500 * time.Millisecond
+)
+
+// leased returns the task whose current attempt is ref, or nil.
+func (e *Engine) leased(ref record.AttemptRef) *task {
+	r := e.active[ref.Run]
+	if r == nil || ref.Task < 0 || ref.Task >= len(r.tasks) {
+		return nil
+	}
+	if t := r.tasks[ref.Task]; r.running[t] && t.Attempt == ref.Attempt {
+		return t
+	}
+	return nil
+}
+
+func (e *Engine) claim(ref record.AttemptRef) (protocol.Lease, error) {
+	t := e.leased(ref)
+	if t == nil || t.claimed {
+		return protocol.Lease{}, errOldAttempt
+	}
+	t.claimed = true
+	return protocol.Lease{Spec: t.spec, State: t.State, Config: t.run.config, Landing: t.run.Landing}, nil
+}
+
+func (e *Engine) underway(ref record.AttemptRef) (protocol.None, error) {
+	t := e.leased(ref)
+	if t == nil {
+		return protocol.None{}, errOldAttempt
+	}
+	t.Underway = ref.Attempt
+	e.changed(t)
+	return protocol.None{}, nil
+}
+
+func (e *Engine) observe(notice protocol.ActivityNotice) {
+	t := e.leased(notice.Attempt)
+	if t == nil {
+		return
+	}
+	if notice.Dir != "" {
+		t.dir = notice.Dir
+	}
+	if notice.Text != "" {
+		e.show(t, notice.Text)
+	}
+	if notice.Usage != nil && notice.Usage.OutputTokens > t.Usage.OutputTokens {
+		t.Mishaps = 0 // it gets on, so it is not what crashes
+	}
+	e.spend(t, notice.Usage)
+}
+
+func (e *Engine) attemptFinished(result protocol.Result) (protocol.None, error) {
+	t := e.leased(result.Attempt)
+	if t == nil {
+		return protocol.None{}, errOldAttempt
+	}
+	e.endLease(t)
+	e.spend(t, result.Usage)
+	if !result.Unpinned {
+		t.adopt(result)
+	}
+	t.Interrupted = result.Outcome == protocol.Mishap
+	switch {
+	case t.Halt != nil:
+		ending := *t.Halt
+		if result.Unpinned {
+			ending.Detail = result.Detail
+		}
+		e.finish(t, ending)
+	case result.Outcome == protocol.Finished && t.Work.IsZero():
+		e.finish(t, record.Ending{Status: record.Done})
+	case result.Outcome == protocol.Finished:
+		e.enqueue(t)
+	case result.Outcome == protocol.Rejected:
+		e.sendBack(t, record.Failure(result.Reason, result.Detail), rejectionFeedback(result))
+	case result.Outcome == protocol.Failed:
+		e.finish(t, record.Failure(result.Reason, result.Detail))
+	default:
+		e.retryAfterMishap(t, result.Detail)
+	}
+	return protocol.None{}, nil
+}
+
+func (e *Engine) endLease(t *task) {
+	delete(t.run.running, t)
+	for _, call := range t.awaiting {
+		call.reply(protocol.SpawnReply{}, errOldAttempt)
+	}
+	t.awaiting, t.dir, t.activity = nil, "", ""
+	e.changed(t)
+}
+
+// adopt takes what an attempt left as the task's work. An attempt that ended
+// before it had restored the earlier work does not replace that.
+func (t *task) adopt(result protocol.Result) {
+	restored := t.Underway == t.Attempt
+	fromScratch := t.Underway == 0 && (result.Outcome == protocol.Finished || !result.Work.IsZero())
+	if restored || fromScratch {
+		t.Work, t.Paths, t.Message = result.Work, result.Paths, result.Message
+	}
+	if result.LastWords != "" {
+		t.Result = result.LastWords
+	}
+}
+
+// retryAfterMishap spaces out the attempts of a task that keeps being cut short.
+func (e *Engine) retryAfterMishap(t *task, cause string) {
+	if t.Mishaps++; t.Mishaps >= maxMishaps {
+		e.finish(t, record.Failure(record.ReasonSystem, fmt.Sprintf("given up after %d attempts: %s", t.Mishaps, cause)))
+		return
+	}
+	t.Status, t.activity = record.Pending, "to be tried again: "+cause
+	e.changed(t)
+	attempt := t.Attempt
+	time.AfterFunc(mishapPause*(1<<(t.Mishaps-1)-1), func() {
+		e.post(func() {
+			if t.Status == record.Pending && t.Attempt == attempt && !t.closing {
+				e.admit(t)
+			}
+		})
+	})
+}

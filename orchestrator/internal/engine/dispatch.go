@@ -1,0 +1,100 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"coppice/agents"
+	"coppice/orchestrator/internal/protocol"
+	"coppice/orchestrator/internal/record"
+)
+
+// advance starts whatever the last steps made possible, and concludes runs.
+func (e *Engine) advance() {
+	for _, r := range slices.Collect(maps.Keys(e.touched)) {
+		if r.Status != record.Running || r.repo == nil {
+			continue
+		}
+		for e.dispatch(r) || e.giveUpParked(r) {
+		}
+		if r.unfinished == 0 && !r.concluding {
+			e.conclude(r)
+		}
+	}
+}
+
+// admit takes a pending task whose needs are met.
+func (e *Engine) admit(t *task) {
+	switch {
+	case t.spec.Given != nil:
+		t.Attempt++
+		t.Started, t.Work, t.Message = time.Now(), t.spec.Given.Change, t.spec.Message
+		e.enqueue(t)
+	case t.Clashed && t.standing.place == outOfLine:
+		e.waitForTurn(t)
+	default:
+		t.run.ready = append(t.run.ready, t)
+		e.touch(t.run)
+	}
+}
+
+// dispatch fills the run's free places: first with parents whose children have
+// ended, then with ready tasks. It reports whether it ended a task.
+func (e *Engine) dispatch(r *run) (endedOne bool) {
+	places := r.config.Parallel
+	for t := range r.running {
+		if len(t.awaiting) == 0 {
+			places--
+		}
+	}
+	for t := range r.running {
+		if e.answerSpawns(t, places > 0) {
+			places--
+		}
+	}
+	for places > 0 && len(r.ready) > 0 {
+		t := r.ready[0]
+		r.ready = r.ready[1:]
+		if t.Status != record.Pending || t.closing {
+			continue
+		}
+		if ending, barred := barred(t); barred {
+			e.finish(t, ending)
+			endedOne = true
+			continue
+		}
+		e.lease(t)
+		places--
+	}
+	return endedOne
+}
+
+// barred returns the ending of a task that may not ask a model.
+func barred(t *task) (record.Ending, bool) {
+	if !t.hasModel() {
+		return record.Ending{}, false
+	}
+	if err := agents.CheckKey(t.run.env); err != nil {
+		return record.Ending{Status: record.Stopped, Detail: err.Error() + "; then run `coppice resume`"}, true
+	}
+	return t.run.budgetEnding(), t.run.overBudget()
+}
+
+// lease offers a new attempt to the workers.
+func (e *Engine) lease(t *task) {
+	t.Attempt++
+	t.Status, t.Unjudged, t.claimed = record.Running, false, false
+	if t.Started.IsZero() {
+		t.Started = time.Now()
+	}
+	t.run.running[t] = true
+	t.activity = "starting"
+	e.changed(t)
+	ref := t.ref()
+	e.onceStored(func() {
+		if err := protocol.Work.Put(e.ctx, e.bus, ref); err != nil {
+			e.abort(err)
+		}
+	})
+}

@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"coppice/orchestrator/internal/protocol"
+	"coppice/orchestrator/internal/record"
+)
+
+// finish ends a task. Work that did not land first gets a branch, so a task
+// that is seen to have ended can always say where its work is.
+func (e *Engine) finish(t *task, ending record.Ending) {
+	if t.closing || t.Status.Final() {
+		return
+	}
+	e.leaveLine(t)
+	e.halt(t.children, record.Ending{Status: record.Stopped, Detail: "its parent ended"})
+	switch {
+	case ending.Status.Good() || t.Work.IsZero():
+		e.settle(t, ending)
+	case t.spec.Given != nil && t.spec.Given.Branch != "":
+		t.Branch = t.spec.Given.Branch
+		e.settle(t, ending)
+	default:
+		e.keepWork(t, ending)
+	}
+}
+
+func (e *Engine) keepWork(t *task, ending record.Ending) {
+	t.closing, t.Halt = true, &ending // a crash must not undo the decision
+	e.changed(t)
+	repo, run, id, commit, previous := t.run.repo, t.run.ID, t.spec.ID, t.Work.Commit, t.KeptCommit
+	e.background(func() func() {
+		branch, err := repo.Keep(e.ctx, run, id, commit, previous)
+		return func() {
+			if err != nil {
+				ending.Detail = strings.TrimSpace(ending.Detail + "\nits work is pinned as commit " + commit + ", but has no branch: " + err.Error())
+			} else {
+				t.Branch, t.KeptOn, t.KeptCommit = branch, branch, commit
+			}
+			e.settle(t, ending)
+		}
+	})
+}
+
+func (e *Engine) settle(t *task, ending record.Ending) {
+	t.Status, t.Reason, t.Detail, t.Ended = ending.Status, ending.Reason, ending.Detail, time.Now()
+	t.Halt, t.closing, t.Clashed, t.Paths, t.activity = nil, false, false, nil, ""
+	if ending.Status.Good() {
+		t.Feedback.Text = ""
+	}
+	if ending.Status == record.Done {
+		t.Branch = ""
+	}
+	t.run.unfinished--
+	e.changed(t)
+	e.releaseDependents(t)
+	for _, waiter := range t.whenEnded {
+		waiter()
+	}
+	t.whenEnded = nil
+}
+
+// halt ends tasks early, wherever they are. A change that is landing at this
+// very moment still lands, and says so; no other lands afterwards.
+func (e *Engine) halt(tasks []*task, ending record.Ending) {
+	// All are marked first, so that none is skipped for needing another.
+	halted := e.markHalted(tasks, ending)
+	var inQueue []string
+	for _, t := range halted {
+		ref := t.ref()
+		switch {
+		case t.run.repo == nil: // waking the run carries the order out
+		case e.submitted[ref.ChangeID()] != nil:
+			inQueue = append(inQueue, ref.ChangeID())
+		case t.run.running[t] && t.claimed:
+			e.show(t, "stopping")
+			e.onceStored(func() { _ = protocol.Cancel.Publish(e.bus, ref) }) // fails only as the daemon ends
+		default:
+			e.endLease(t)
+			e.finish(t, *t.Halt)
+		}
+	}
+	if len(inQueue) > 0 {
+		e.background(func() func() {
+			ids := e.queue.Withdraw(inQueue...)
+			return func() { e.withdrawn(ids) }
+		})
+	}
+}
+
+func (e *Engine) markHalted(tasks []*task, ending record.Ending) (halted []*task) {
+	for _, t := range tasks {
+		if t.Halt == nil && !t.Status.Final() {
+			t.Halt = &ending
+			t.run.parked = slices.DeleteFunc(t.run.parked, func(parked *task) bool { return parked == t })
+			e.changed(t)
+			halted = append(halted, t)
+		}
+	}
+	return halted
+}
+
+// withdrawn ends halted tasks whose changes have left the queue unlanded.
+func (e *Engine) withdrawn(ids []string) {
+	for _, id := range ids {
+		if t := e.submitted[id]; t != nil {
+			delete(e.submitted, id)
+			e.finish(t, *t.Halt)
+		}
+	}
+}
+
+func (e *Engine) stopRun(r *run, detail string) {
+	if r.unfinished > 0 {
+		r.Stopping = true
+		e.touch(r)
+		e.halt(r.tasks, record.Ending{Status: record.Stopped, Detail: detail})
+	}
+}
+
+// withDescendants returns t, its children, and theirs.
+func (t *task) withDescendants() []*task {
+	family := []*task{t}
+	for _, child := range t.children {
+		family = append(family, child.withDescendants()...)
+	}
+	return family
+}

@@ -1,0 +1,93 @@
+package engine
+
+import "coppice/orchestrator/internal/record"
+
+// graph tracks needs by name, a task's id or its group's, so that many tasks
+// needing a large group cost no more than their number.
+type graph struct {
+	lacking    map[string]int     // tasks under a name that have not succeeded
+	dependents map[string][]*task // pending tasks that need a name
+}
+
+func (t *task) names() []string {
+	if t.spec.Group == "" || t.spec.Group == t.spec.ID {
+		return []string{t.spec.ID}
+	}
+	return []string{t.spec.ID, t.spec.Group}
+}
+
+// plan rebuilds the graph from the tasks' states, and carries each on from where it stands.
+func (e *Engine) plan(r *run) {
+	r.graph = graph{lacking: map[string]int{}, dependents: map[string][]*task{}}
+	r.unfinished = 0
+	for _, t := range r.tasks {
+		if !t.Status.Good() && !t.Dropped {
+			for _, name := range t.names() {
+				r.lacking[name]++
+			}
+		}
+	}
+	var free []*task
+	for _, t := range r.tasks {
+		if t.Status.Final() {
+			continue
+		}
+		r.unfinished++
+		t.unmet = 0
+		for _, need := range t.spec.Needs {
+			if t.Status == record.Pending && t.Halt == nil && r.lacking[need] > 0 {
+				t.unmet++
+				r.dependents[need] = append(r.dependents[need], t)
+			}
+		}
+		if t.unmet == 0 {
+			free = append(free, t)
+		}
+	}
+	for _, t := range free {
+		e.carryOn(t)
+	}
+}
+
+func (e *Engine) carryOn(t *task) {
+	commit := t.run.foundLanded[t.ref().ChangeID()]
+	switch {
+	case t.Status.Final() || t.closing: // its parent has just ended it
+	case t.Status == record.Queued && commit != "":
+		e.landed(t, commit)
+	case t.Halt != nil:
+		e.finish(t, *t.Halt)
+	case t.Status == record.Queued:
+		t.mayHaveLanded = true
+		e.enqueue(t)
+	case t.Status == record.Running:
+		t.Interrupted = true
+		e.retryAfterMishap(t, "the daemon ended while it ran")
+	default:
+		e.admit(t)
+	}
+}
+
+// releaseDependents admits or skips the tasks that need one that has ended.
+func (e *Engine) releaseDependents(ended *task) {
+	r := ended.run
+	for _, name := range ended.names() {
+		if ended.Status.Good() {
+			if r.lacking[name]--; r.lacking[name] > 0 {
+				continue
+			}
+		}
+		dependents := r.dependents[name]
+		delete(r.dependents, name)
+		for _, t := range dependents {
+			t.unmet--
+			switch {
+			case t.Status != record.Pending || t.Halt != nil:
+			case !ended.Status.Good():
+				e.finish(t, record.Ending{Status: record.Skipped, Detail: "it needs " + ended.spec.ID + ", which did not succeed"})
+			case t.unmet == 0:
+				e.admit(t)
+			}
+		}
+	}
+}

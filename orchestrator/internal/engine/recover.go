@@ -1,0 +1,84 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"coppice/orchestrator/internal/protocol"
+	"coppice/orchestrator/internal/record"
+)
+
+// recover loads the runs that an earlier daemon left unfinished, and asks git
+// what became of their work. They stay dormant until they get an environment,
+// so a `stop` that restarts the daemon comes before any landing.
+func (e *Engine) recover() error {
+	latest, err := record.Runs.Latest(e.ctx, e.bus)
+	if err != nil {
+		return err
+	}
+	slices.SortStableFunc(latest, func(a, b record.Update) int { return a.Run.Activated.Compare(b.Run.Activated) })
+	for _, update := range latest {
+		id := update.Run.ID
+		e.headers[id], e.order = update.Run, append(e.order, id)
+		if update.Run.Status != record.Running {
+			continue
+		}
+		history, err := record.Load(e.ctx, e.bus, id)
+		if err != nil {
+			return err
+		}
+		r := newRun(history)
+		if err := e.salvage(r); err != nil {
+			return err
+		}
+		e.active[id] = r
+	}
+	return nil
+}
+
+// salvage adopts what the pool pinned for interrupted attempts, and finds the
+// changes that landed without the store hearing of it.
+func (e *Engine) salvage(r *run) error {
+	pins, err := e.repo.Pins(e.ctx, r.ID)
+	if err != nil {
+		return err
+	}
+	// If the target is gone, the queue says so. It also looks again before it lands anything.
+	r.foundLanded, _ = e.repo.LandedChanges(e.ctx, r.Landing, r.Origin)
+	for _, t := range r.tasks {
+		if !t.Status.Final() {
+			r.unfinished++
+		}
+		if work, pinned := pins[t.ref().Pin()]; pinned && t.Status == record.Running {
+			t.adopt(protocol.Result{Outcome: protocol.Mishap, Work: work, Paths: t.Paths})
+		}
+	}
+	return nil
+}
+
+// supply gives dormant runs an environment, and so wakes them.
+func (e *Engine) supply(request protocol.SupplyRequest) (protocol.None, error) {
+	for _, r := range e.active {
+		switch {
+		case r.repo == nil:
+			e.wakeRun(r, request.Env)
+		case r.ID == request.Run && r.borrowedEnv:
+			e.setEnv(r, request.Env)
+		default:
+			continue
+		}
+		r.borrowedEnv = r.ID != request.Run
+	}
+	return protocol.None{}, nil
+}
+
+func (e *Engine) wakeRun(r *run, env []string) {
+	if !r.Deadline.IsZero() && time.Now().After(r.Deadline) {
+		e.stopRun(r, timeIsUp)
+	}
+	e.setEnv(r, env)
+	e.notify(r, "the daemon was interrupted; the run carries on")
+	e.watchDeadline(r)
+	e.plan(r)
+	r.foundLanded = nil
+}

@@ -1,0 +1,167 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"coppice/agents"
+	"coppice/messaging"
+	"coppice/orchestrator/internal/protocol"
+	"coppice/orchestrator/internal/record"
+)
+
+func (e *Engine) start(ctx context.Context, request protocol.StartRequest) (protocol.None, error) {
+	known, err := ask(e, func() (record.Run, error) { return e.headers[request.Run.ID], nil })
+	if err != nil || known.Started.Equal(request.Run.Started) {
+		return protocol.None{}, err
+	}
+	if known.ID != "" {
+		return protocol.None{}, fmt.Errorf("the run id %s is taken; try again", known.ID)
+	}
+	if err := e.prepare(ctx, request.Run, request.Specs, request.Env); err != nil {
+		return protocol.None{}, err
+	}
+	return ask(e, func() (protocol.None, error) {
+		if e.closing {
+			return protocol.None{}, messaging.ErrDisconnected // the caller starts the next daemon
+		}
+		r := newRun(record.History{Run: request.Run})
+		e.configure(r, request.Settings)
+		for _, spec := range request.Specs {
+			e.addTask(r, spec)
+		}
+		for _, text := range request.Notices {
+			e.notify(r, text)
+		}
+		e.activate(r, request.Env)
+		return protocol.None{}, nil
+	})
+}
+
+// prepare makes the run's own branch, and pins the changes that it was given.
+func (e *Engine) prepare(ctx context.Context, run record.Run, specs []record.Spec, env []string) error {
+	repo := e.repo.WithEnv(env)
+	if run.HasOwnBranch() {
+		if err := repo.IncludeInBranch(ctx, run.Landing.Branch, run.Origin); err != nil {
+			return err
+		}
+	}
+	for _, spec := range specs {
+		if spec.Given != nil && !spec.Given.Change.IsZero() {
+			commit := spec.Given.Change.Commit
+			if err := repo.Pin(ctx, record.GivenPin(run.ID, commit), commit); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// activate sets a new or resumed run going.
+func (e *Engine) activate(r *run, env []string) {
+	r.Status, r.Activated, r.Ended = record.Running, time.Now(), time.Time{}
+	e.active[r.ID] = r
+	e.order = append(slices.DeleteFunc(e.order, func(id string) bool { return id == r.ID }), r.ID)
+	e.setEnv(r, env)
+	e.watchDeadline(r)
+	e.plan(r)
+}
+
+func (e *Engine) setEnv(r *run, env []string) {
+	r.env, r.repo = env, e.repo.WithEnv(env)
+	e.envs.Store(r.ID, env)
+	e.touch(r)
+}
+
+const timeIsUp = "the run's time was up"
+
+func (e *Engine) watchDeadline(r *run) {
+	if !r.Deadline.IsZero() {
+		time.AfterFunc(time.Until(r.Deadline), func() { e.post(func() { e.stopRun(r, timeIsUp) }) })
+	}
+}
+
+func (e *Engine) resume(ctx context.Context, request protocol.ResumeRequest) (protocol.None, error) {
+	e.collecting.Lock()
+	defer e.collecting.Unlock()
+	history, err := record.Load(ctx, e.bus, request.Run)
+	if err != nil || !history.Run.Ended.Equal(request.Ended) {
+		return protocol.None{}, err
+	}
+	history.Run.Landing, history.Run.Origin = request.Landing, request.Origin
+	if err := e.prepare(ctx, history.Run, request.Specs, request.Env); err != nil {
+		return protocol.None{}, err
+	}
+	e.queue.ForgetFailures()
+	return ask(e, func() (protocol.None, error) {
+		if e.closing {
+			return protocol.None{}, messaging.ErrDisconnected
+		}
+		if e.active[request.Run] != nil || !e.headers[request.Run].Ended.Equal(request.Ended) {
+			return protocol.None{}, nil // somebody else was quicker
+		}
+		r := newRun(history)
+		r.Deadline = request.Deadline
+		e.configure(r, request.Settings)
+		e.reopen(r, request)
+		e.activate(r, request.Env)
+		return protocol.None{}, nil
+	})
+}
+
+// reopen makes the tasks that did not succeed unfinished again.
+func (e *Engine) reopen(r *run, request protocol.ResumeRequest) {
+	corrected := map[string]record.Spec{}
+	for _, spec := range request.Specs {
+		corrected[spec.ID] = spec
+	}
+	dropped := map[string]bool{}
+	for _, id := range request.Drop {
+		dropped[id] = true
+	}
+	for _, t := range r.tasks {
+		spec, isCorrected := corrected[t.spec.ID]
+		delete(corrected, t.spec.ID)
+		if t.Status.Good() {
+			continue
+		}
+		parent := t.parent()
+		t.Dropped = dropped[t.spec.ID] || t.Dropped && !isCorrected || parent != nil && parent.Dropped
+		e.changed(t)
+		if t.Dropped {
+			continue
+		}
+		sameWork := !isCorrected || spec.Command == t.spec.Command && spec.Prompt == t.spec.Prompt && spec.Check == t.spec.Check
+		if isCorrected {
+			if spec.Command != t.spec.Command {
+				t.Underway = 0 // the new command starts from a clean tip
+			}
+			e.setSpec(t, spec)
+		}
+		t.reset(sameWork)
+	}
+	for _, spec := range request.Specs {
+		if _, isNew := corrected[spec.ID]; isNew {
+			e.addTask(r, spec)
+		}
+	}
+}
+
+// reset picks where a task carries on. Finished work that never got a verdict
+// of its own goes straight back to the queue.
+func (t *task) reset(sameWork bool) {
+	switch {
+	case t.Commit != "": // only its pull request was missing
+		t.Status = record.Kept
+	case t.Unjudged && sameWork && t.spec.Given == nil:
+		t.Status = record.Queued
+	default:
+		t.Status = record.Pending
+		if text := feedbackFor(t.State); text != "" {
+			t.Feedback = agents.Input{ID: fmt.Sprintf("feedback-%d", t.Attempt), Text: text}
+		}
+	}
+	t.Reason, t.Detail, t.Ended, t.Returns, t.Mishaps, t.Interrupted = "", "", time.Time{}, 0, 0, false
+}

@@ -1,0 +1,89 @@
+package protocol
+
+import (
+	"coppice/agents"
+	"coppice/configs"
+	"coppice/messaging"
+	"coppice/orchestrator/internal/record"
+	"coppice/worktree"
+)
+
+// Work holds the attempts that wait for a worker.
+const Work messaging.WorkQueue[record.AttemptRef] = "attempts"
+
+// What workers say to the orchestrator. An attempt that is not the task's
+// current one gets a messaging.Refusal.
+const (
+	Claim    messaging.Endpoint[record.AttemptRef, Lease] = "worker.claim"
+	Underway messaging.Endpoint[record.AttemptRef, None]  = "worker.underway"
+	Spawn    messaging.Endpoint[SpawnRequest, SpawnReply] = "worker.spawn"
+	Finish   messaging.Endpoint[Result, None]             = "worker.finish"
+	Activity messaging.Topic[ActivityNotice]              = "worker.activity"
+)
+
+// What is said to the worker that holds an attempt.
+const (
+	Cancel messaging.Topic[record.AttemptRef]                     = "attempt.cancel"
+	Peek   messaging.Endpoint[record.AttemptRef, worktree.Change] = "attempt.peek"
+)
+
+// Lease is all that a worker needs for one attempt, but the environment.
+type Lease struct {
+	Spec    record.Spec     `json:"spec"`
+	State   record.State    `json:"state"`
+	Config  configs.Config  `json:"config"`
+	Landing worktree.Target `json:"landing"`
+}
+
+// ActivityNotice says what an attempt is doing. Empty fields have not changed.
+type ActivityNotice struct {
+	Attempt record.AttemptRef `json:"attempt"`
+	Text    string            `json:"text"`
+	Dir     string            `json:"dir"`
+	// Usage is the task's total so far.
+	Usage *agents.Usage `json:"usage"`
+}
+
+// SpawnRequest makes a child, unless its call made one already. It is answered
+// when the child has ended and the parent may work again.
+type SpawnRequest struct {
+	Parent record.AttemptRef `json:"parent"`
+	Spec   record.Spec       `json:"spec"`
+}
+
+// SpawnReply says how a child ended.
+type SpawnReply struct {
+	ID    string       `json:"id"`
+	State record.State `json:"state"`
+}
+
+// Outcome says how an attempt ended.
+type Outcome int
+
+const (
+	// Finished work goes to the queue.
+	Finished Outcome = iota
+	// Rejected work goes back to its author, if that is a model.
+	Rejected
+	// Failed ends the task.
+	Failed
+	// Mishap is nobody's fault: the task is tried again after a pause.
+	Mishap
+	// Cancelled answers a Cancel.
+	Cancelled
+)
+
+// Result ends an attempt. Its slot is free, and what it left is pinned.
+type Result struct {
+	Attempt record.AttemptRef `json:"attempt"`
+	Outcome Outcome           `json:"outcome"`
+	Reason  record.Reason     `json:"reason"`
+	Detail  string            `json:"detail"`
+	Work    worktree.Change   `json:"work"`
+	// Unpinned is set when Work could not be read from the slot.
+	Unpinned  bool          `json:"unpinned"`
+	Paths     []string      `json:"paths"`
+	Message   string        `json:"message"`
+	LastWords string        `json:"last_words"`
+	Usage     *agents.Usage `json:"usage"`
+}

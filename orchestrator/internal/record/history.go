@@ -1,0 +1,45 @@
+package record
+
+import (
+	"context"
+
+	"coppice/messaging"
+)
+
+// History is a run rebuilt from its updates. Specs and States are indexed by task.
+type History struct {
+	Run      Run
+	Settings Settings
+	Specs    []Spec
+	States   []State
+	Notices  []Notice
+	Position messaging.Position
+}
+
+// Load replays a run. Its Position is zero if there is no such run.
+func Load(ctx context.Context, bus *messaging.Bus, id string) (History, error) {
+	updates, last, err := Runs.Read(ctx, bus, id, 0)
+	h := History{Position: last}
+	for _, update := range updates {
+		h.Apply(update)
+	}
+	return h, err
+}
+
+// Apply brings h up to date with the next update.
+func (h *History) Apply(u Update) {
+	h.Run = u.Run
+	if u.Settings != nil {
+		h.Settings = *u.Settings
+	}
+	added := max(0, u.Run.Tasks-len(h.Specs))
+	h.Specs = append(h.Specs, make([]Spec, added)...)
+	h.States = append(h.States, make([]State, added)...)
+	for task, spec := range u.Specs {
+		h.Specs[task] = spec
+	}
+	for task, state := range u.States {
+		h.States[task] = state
+	}
+	h.Notices = append(h.Notices, u.Notices...)
+}

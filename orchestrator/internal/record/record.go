@@ -1,0 +1,203 @@
+// Package record is the stored form of runs and tasks. A field may be added;
+// renaming or redefining one needs a new Format and a migration.
+package record
+
+import (
+	"fmt"
+	"time"
+
+	"coppice/agents"
+	"coppice/configs"
+	"coppice/messaging"
+	"coppice/worktree"
+)
+
+// Format is the version of everything under the store's folder.
+const Format = 1
+
+const (
+	// Runs holds each run's updates under its id. Only the engine writes it.
+	Runs messaging.Journal[Update] = "runs"
+	// Transcripts holds each task's transcript under TaskRef.Key.
+	Transcripts messaging.Journal[[]agents.Entry] = "transcripts"
+)
+
+// Update is one atomic change to a run. Replaying a run's updates rebuilds it.
+type Update struct {
+	Run Run `json:"run"`
+	// Settings is set when the run starts or resumes.
+	Settings *Settings     `json:"settings,omitempty"`
+	Specs    map[int]Spec  `json:"specs,omitempty"`
+	States   map[int]State `json:"states,omitempty"`
+	Notices  []Notice      `json:"notices,omitempty"`
+}
+
+// Settings is a run's configuration.
+type Settings struct {
+	Config configs.Config `json:"config"`
+	// Flags holds, by flag, what came from flags and variables, which `resume` keeps.
+	Flags map[string]string `json:"flags,omitempty"`
+}
+
+// Kind says what a run was started from.
+type Kind string
+
+// The kinds of run.
+const (
+	FromGoal     Kind = "goal"
+	FromFile     Kind = "file"
+	FromBranches Kind = "land"
+	FromUndo     Kind = "undo"
+)
+
+// Run is what is known of a run as a whole.
+type Run struct {
+	ID     string `json:"id"`
+	Kind   Kind   `json:"kind"`
+	Title  string `json:"title"`
+	Target string `json:"target"`
+	// Landing is where the queue lands: the target, or a branch of the run's own.
+	Landing worktree.Target `json:"landing"`
+	// Origin is the commit at which the run began.
+	Origin   string    `json:"origin"`
+	Status   Status    `json:"status"`
+	Stopping bool      `json:"stopping,omitempty"`
+	Started  time.Time `json:"started"`
+	// Activated is when the run started or was last resumed.
+	Activated time.Time `json:"activated"`
+	Ended     time.Time `json:"ended"`
+	Deadline  time.Time `json:"deadline"`
+	GateRuns  int       `json:"gate_runs,omitempty"`
+	// Landings counts landed changes, and so gives each its Order.
+	Landings    int          `json:"landings,omitempty"`
+	Tasks       int          `json:"tasks"`
+	Usage       agents.Usage `json:"usage"`
+	PullRequest string       `json:"pull_request,omitempty"`
+}
+
+// HasOwnBranch reports whether the run lands beside its target, not on it.
+func (r Run) HasOwnBranch() bool { return r.Landing.Branch != r.Target }
+
+// Notice is something that whoever follows a run should know.
+type Notice struct {
+	Time time.Time `json:"time"`
+	Text string    `json:"text"`
+}
+
+// Spec says what a task is to do.
+type Spec struct {
+	ID string `json:"id"`
+	// Group is the id before `each`; needing it needs all its tasks.
+	Group   string        `json:"group,omitempty"`
+	Item    string        `json:"item,omitempty"`
+	Needs   []string      `json:"needs,omitempty"`
+	Command string        `json:"command,omitempty"`
+	Prompt  string        `json:"prompt,omitempty"`
+	Type    string        `json:"type,omitempty"`
+	Model   string        `json:"model,omitempty"`
+	Check   string        `json:"check,omitempty"`
+	Timeout time.Duration `json:"timeout,omitempty"`
+	// Message is the commit's, when the user gave one; Subject is the fallback.
+	Message string `json:"message,omitempty"`
+	Subject string `json:"subject,omitempty"`
+	Spawn   *Spawn `json:"spawn,omitempty"`
+	Given   *Given `json:"given,omitempty"`
+}
+
+// Spawn ties a child to the tool call that made it.
+type Spawn struct {
+	Parent int    `json:"parent"`
+	Call   string `json:"call"`
+	Depth  int    `json:"depth"`
+	// Snapshot is the parent's work in progress, where a read-only child starts.
+	Snapshot string `json:"snapshot,omitempty"`
+}
+
+// Given is a change that exists already, and needs only the queue.
+type Given struct {
+	Change worktree.Change `json:"change"`
+	Author string          `json:"author,omitempty"`
+	// Branch holds the change, so that it needs no branch of ours if it fails.
+	Branch string `json:"branch,omitempty"`
+}
+
+// State says how far a task has come.
+type State struct {
+	Status Status `json:"status"`
+	Reason Reason `json:"reason,omitempty"`
+	Detail string `json:"detail,omitempty"`
+	// Dropped is set when a corrected file no longer has the task, which then does not count.
+	Dropped bool `json:"dropped,omitempty"`
+	// Halt is the ending that was ordered for a task that is still winding down.
+	Halt *Ending `json:"halt,omitempty"`
+
+	// Attempt numbers the leases given out. A result under an older one is refused.
+	Attempt int `json:"attempt,omitempty"`
+	// Underway is the last attempt in which a model took over the worktree.
+	Underway int `json:"underway,omitempty"`
+	// Returns counts the times that the change went back; Mishaps, the crashes and false starts.
+	Returns  int          `json:"returns,omitempty"`
+	Mishaps  int          `json:"mishaps,omitempty"`
+	Feedback agents.Input `json:"feedback"`
+	// Interrupted work carries on from its own base, not from the tip.
+	Interrupted bool `json:"interrupted,omitempty"`
+	// Clashed is set while the task needs a turn on Paths.
+	Clashed bool     `json:"clashed,omitempty"`
+	Paths   []string `json:"paths,omitempty"`
+
+	Work    worktree.Change `json:"work"`
+	Message string          `json:"message,omitempty"`
+	// Unjudged is set while Work is finished, and no fault has been found with it.
+	Unjudged bool   `json:"unjudged,omitempty"`
+	Commit   string `json:"commit,omitempty"`
+	Order    int    `json:"order,omitempty"`
+	Branch   string `json:"branch,omitempty"`
+	// KeptCommit is the unlanded work that Coppice last put on the branch KeptOn.
+	KeptOn     string `json:"kept_on,omitempty"`
+	KeptCommit string `json:"kept_commit,omitempty"`
+	GateLog    string `json:"gate_log,omitempty"`
+
+	Result  string       `json:"result,omitempty"`
+	Usage   agents.Usage `json:"usage"`
+	Started time.Time    `json:"started"`
+	Ended   time.Time    `json:"ended"`
+}
+
+// Ending is how a task ends.
+type Ending struct {
+	Status Status `json:"status"`
+	Reason Reason `json:"reason,omitempty"`
+	Detail string `json:"detail,omitempty"`
+}
+
+// Failure returns the ending of a task that failed.
+func Failure(reason Reason, detail string) Ending {
+	return Ending{Status: Failed, Reason: reason, Detail: detail}
+}
+
+// TaskRef names a task by generated ids alone.
+type TaskRef struct {
+	Run  string `json:"run"`
+	Task int    `json:"task"`
+}
+
+// Key names the task in a journal.
+func (r TaskRef) Key() string { return fmt.Sprintf("%s.%d", r.Run, r.Task) }
+
+// Pins is the prefix of the names of the task's pins.
+func (r TaskRef) Pins() string { return fmt.Sprintf("%s/%d/", r.Run, r.Task) }
+
+// GivenPin names the pin of a commit that a run was given to land.
+func GivenPin(run, commit string) string { return run + "/given/" + commit }
+
+// AttemptRef names one lease on a task.
+type AttemptRef struct {
+	TaskRef
+	Attempt int `json:"attempt"`
+}
+
+// Pin names the pin of what the attempt left.
+func (r AttemptRef) Pin() string { return fmt.Sprintf("%s%d", r.Pins(), r.Attempt) }
+
+// ChangeID is the attempt's change, in the queue and in the commit's trailer.
+func (r AttemptRef) ChangeID() string { return fmt.Sprintf("%s-%d-%d", r.Run, r.Task, r.Attempt) }

@@ -1,0 +1,196 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"coppice/agents"
+	"coppice/orchestrator/internal/protocol"
+	"coppice/orchestrator/internal/record"
+	"coppice/worktree"
+)
+
+var errTimeout = errors.New("the task's time was up")
+
+// attempt is one lease on a task, from taking a slot to pinning what is left in it.
+type attempt struct {
+	*Worker
+	protocol.Lease
+	ref    record.AttemptRef
+	cancel context.CancelCauseFunc
+
+	env        []string
+	repo       *worktree.Repo
+	kind       agents.Type
+	transcript *transcript
+	result     protocol.Result
+
+	// slotUse keeps snapshots apart from moving and releasing the slot.
+	slotUse sync.Mutex
+	slot    *worktree.Slot
+}
+
+// setback is an error that is the task's own, and not the machine's.
+type setback struct {
+	outcome protocol.Outcome
+	reason  record.Reason
+	detail  string
+}
+
+func (s *setback) Error() string { return s.detail }
+
+func (a *attempt) run(ctx context.Context) protocol.Result {
+	a.env = slices.Concat(a.Env(a.ref.Run), []string{
+		"COPPICE_RUN=" + a.ref.Run, "COPPICE_TASK=" + a.Spec.ID, "COPPICE_AGENT=" + a.Spec.ID, "COPPICE_ITEM=" + a.Spec.Item,
+	})
+	a.repo, a.result.Attempt = a.Repo.WithEnv(a.env), a.ref
+	err := a.prepare(ctx)
+	if err == nil {
+		err = a.work(ctx)
+	}
+	a.conclude(ctx, err)
+	if a.slot != nil {
+		a.release(context.WithoutCancel(ctx))
+	}
+	return a.result
+}
+
+func (a *attempt) prepare(ctx context.Context) (err error) {
+	if a.Spec.Prompt != "" {
+		if a.kind, err = FindType(a.Spec.Type, agents.Coordinator()); err != nil {
+			return &setback{protocol.Failed, record.ReasonModel, err.Error()}
+		}
+	}
+	if a.transcript, err = a.openTranscript(ctx); err != nil {
+		return err
+	}
+	start, err := a.startingPoint(ctx)
+	if err != nil {
+		return err
+	}
+	log := a.newCommandLog(ctx, "")
+	defer log.Close()
+	lease := worktree.Lease{
+		Commit: start, Subject: a.Spec.Subject, Env: a.env, Log: log, Waiting: a.tell,
+		Setup: worktree.Setup{Command: a.Config.Setup, Inputs: a.Config.SetupInputs},
+	}
+	if a.keepsWork() {
+		lease.Pin = a.ref.Pin()
+	}
+	slot, err := a.Pool.Acquire(ctx, lease)
+	if err != nil {
+		return err
+	}
+	a.slotUse.Lock()
+	a.slot = slot
+	a.slotUse.Unlock()
+	a.notify(protocol.ActivityNotice{Dir: slot.Dir(), Text: "working"})
+	return nil
+}
+
+func (a *attempt) keepsWork() bool { return !a.kind.ReadOnly || a.Spec.Command != "" }
+
+// resumes reports whether a model has worked on the task, and so gets its files back.
+func (a *attempt) resumes() bool { return a.State.Underway > 0 }
+
+func (a *attempt) startingPoint(ctx context.Context) (string, error) {
+	switch {
+	case a.Spec.Spawn != nil && a.Spec.Spawn.Snapshot != "":
+		return a.Spec.Spawn.Snapshot, nil
+	case a.resumes() && a.State.Interrupted && !a.State.Work.IsZero():
+		return a.State.Work.Base, nil
+	}
+	tip, err := a.repo.Tip(ctx, a.Landing)
+	if err != nil {
+		return "", fmt.Errorf("find the tip of %s: %w", a.Landing.Branch, err)
+	}
+	return tip, nil
+}
+
+func (a *attempt) work(ctx context.Context) (err error) {
+	if a.Spec.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, a.Spec.Timeout, errTimeout)
+		defer func() {
+			if err != nil && errors.Is(context.Cause(ctx), errTimeout) {
+				err = &setback{protocol.Failed, record.ReasonTimeout, fmt.Sprintf("it ran for longer than its timeout of %s", a.Spec.Timeout)}
+			}
+			cancel()
+		}()
+	}
+	if a.Spec.Command != "" && !a.resumes() {
+		if err := a.shell(ctx, a.Spec.Command, setback{protocol.Failed, record.ReasonCommand, "the command"}); err != nil {
+			return err
+		}
+	}
+	if a.Spec.Prompt != "" {
+		if err := a.runModel(ctx); err != nil || !a.keepsWork() {
+			return err
+		}
+	}
+	if a.Spec.Check != "" {
+		failure := setback{protocol.Rejected, record.ReasonGate, "the check `" + a.Spec.Check + "`"}
+		if err := a.slot.Scratch(ctx, func() error { return a.shell(ctx, a.Spec.Check, failure) }); err != nil {
+			return err
+		}
+	}
+	a.result.Message, err = a.slot.Review(ctx, a.Spec.Message)
+	return err
+}
+
+// conclude turns the error that ended the attempt into its outcome.
+func (a *attempt) conclude(ctx context.Context, err error) {
+	ending := &setback{outcome: protocol.Finished}
+	if own, ok := errors.AsType[*setback](err); ctx.Err() != nil {
+		ending = &setback{outcome: protocol.Cancelled}
+	} else if ok {
+		ending = own
+	} else if setup, ok := errors.AsType[*worktree.SetupError](err); ok {
+		ending = &setback{protocol.Failed, record.ReasonSetup, setup.Error()}
+	} else if rejection, ok := errors.AsType[*worktree.Rejection](err); ok {
+		ending = &setback{protocol.Rejected, record.ReasonConflict, rejection.Error()}
+		if rejection.Hook {
+			ending.reason = record.ReasonHook
+		}
+	} else if err != nil {
+		ending = &setback{outcome: protocol.Mishap, detail: err.Error()}
+	}
+	a.result.Outcome, a.result.Reason, a.result.Detail = ending.outcome, ending.reason, strings.TrimSpace(ending.detail)
+	if a.transcript != nil {
+		a.result.Usage = new(a.transcript.usage())
+	}
+}
+
+func (a *attempt) release(ctx context.Context) {
+	a.slotUse.Lock()
+	defer a.slotUse.Unlock()
+	slot := a.slot
+	a.slot = nil
+	if !a.keepsWork() {
+		if err := slot.Discard(ctx); err != nil {
+			a.Log.Printf("attempt %s: %v", a.ref.ChangeID(), err)
+		}
+		return
+	}
+	work, err := slot.Release(ctx)
+	if err != nil {
+		a.result.Outcome, a.result.Reason, a.result.Detail, a.result.Unpinned = protocol.Failed, record.ReasonSystem, err.Error(), true
+		return
+	}
+	a.result.Work = work
+	if !work.IsZero() {
+		// Paths only order authors who clash, so the change can do without them.
+		a.result.Paths, _ = a.repo.ChangedPaths(ctx, work)
+	}
+}
+
+func (a *attempt) tell(activity string) { a.notify(protocol.ActivityNotice{Text: activity}) }
+
+func (a *attempt) notify(notice protocol.ActivityNotice) {
+	notice.Attempt = a.ref
+	_ = protocol.Activity.Publish(a.Bus, notice) // the result repeats what matters
+}

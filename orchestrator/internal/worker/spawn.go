@@ -1,0 +1,126 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"coppice/agents"
+	"coppice/orchestrator/internal/protocol"
+	"coppice/orchestrator/internal/record"
+)
+
+// maxDepth is how deep agents nest below a run's own tasks.
+const maxDepth = 3
+
+type spawnInput struct {
+	Description  string `json:"description" jsonschema:"The work in a few words, in the imperative. It becomes the commit's subject."`
+	Prompt       string `json:"prompt" jsonschema:"The whole brief. The agent sees nothing of your conversation."`
+	SubagentType string `json:"subagent_type,omitempty" jsonschema:"The agent's type. Default: general-purpose."`
+	Model        string `json:"model,omitempty" jsonschema:"sonnet, opus, haiku or fable. Default: the type's, else yours."`
+	Name         string `json:"name,omitempty" jsonschema:"A short name for the agent. Default: made from the description."`
+}
+
+func (a *attempt) agentTool() agents.Tool {
+	description := "Starts an agent in a worktree of its own and waits for it. Returns its last message and how its change fared. " +
+		"Calls in one turn run side by side. A writing agent starts from the target's tip and does not see your edits; " +
+		"a read-only one sees your worktree as it is now.\n\nTypes:"
+	for _, kind := range agents.BuiltinTypes() {
+		description += "\n- " + kind.Name + ": " + kind.Description
+	}
+	return agents.NewTool(agents.ToolSpec{Name: "Agent", Description: description, Concurrent: true, Rejoin: true}, a.spawn)
+}
+
+func (a *attempt) depth() int {
+	if a.Spec.Spawn == nil {
+		return 0
+	}
+	return a.Spec.Spawn.Depth
+}
+
+func (a *attempt) spawn(ctx context.Context, call agents.Call, in spawnInput) (string, error) {
+	kind, err := FindType(cmp.Or(in.SubagentType, DefaultType))
+	if err != nil {
+		return "", err
+	}
+	if strings.TrimSpace(in.Prompt) == "" {
+		return "", errors.New("prompt is empty; give the agent its whole brief")
+	}
+	spec := record.Spec{
+		ID: slug(cmp.Or(in.Name, in.Description)), Type: kind.Name, Prompt: in.Prompt,
+		Subject: record.Subject(cmp.Or(strings.TrimSpace(in.Description), in.Prompt)),
+		Model:   cmp.Or(in.Model, kind.Model, a.model()),
+		Spawn:   &record.Spawn{Call: call.ID, Depth: a.depth() + 1},
+	}
+	if err := agents.CheckModel(spec.Model); err != nil {
+		return "", err
+	}
+	if kind.ReadOnly {
+		if spec.Spawn.Snapshot, err = a.snapshot(ctx, call); err != nil {
+			return "", err
+		}
+	}
+	child, err := protocol.Spawn.Call(ctx, a.Bus, protocol.SpawnRequest{Parent: a.ref, Spec: spec})
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%s\n\n[Agent %s: %s]", cmp.Or(child.State.Result, "(It left no message.)"), child.ID, a.fate(ctx, child.State)), nil
+}
+
+func (a *attempt) snapshot(ctx context.Context, call agents.Call) (string, error) {
+	a.slotUse.Lock()
+	defer a.slotUse.Unlock()
+	work, err := a.slot.Snapshot(ctx, a.ref.Pin()+"-"+shortHash(call.ID))
+	return cmp.Or(work.Commit, a.slot.Base()), err
+}
+
+// fate says how a child's change fared.
+func (a *attempt) fate(ctx context.Context, child record.State) string {
+	switch child.Status {
+	case record.Landed, record.Kept:
+		return fmt.Sprintf("its change landed as %.10s. %s", child.Commit, a.follow(ctx))
+	case record.Done:
+		return "it finished and changed nothing."
+	}
+	fate := strings.TrimSpace(fmt.Sprintf("%s %s", child.Status, child.Reason)) + ", and nothing of it landed. " + child.Detail
+	if child.Branch != "" {
+		fate += "\nIts work is on the branch " + child.Branch + "."
+	}
+	return fate
+}
+
+// follow moves a clean worktree to the tip, and says what became of it.
+func (a *attempt) follow(ctx context.Context) string {
+	a.slotUse.Lock()
+	defer a.slotUse.Unlock()
+	moved := false
+	tip, err := a.repo.Tip(ctx, a.Landing)
+	if err == nil {
+		moved, err = a.slot.MoveIfClean(ctx, tip)
+	}
+	switch {
+	case err != nil:
+		return "Your worktree could not be moved to the new tip: " + err.Error()
+	case moved:
+		return "Your worktree now includes it."
+	default:
+		return "Your worktree has edits of your own, so it does not include that change; the two are merged when you finish."
+	}
+}
+
+var notInName = regexp.MustCompile(`[^\pL\pN_]+`)
+
+// slug makes an agent's name, easy to type, from a model's text.
+func slug(text string) string {
+	name := fmt.Sprintf("%.40s", strings.Trim(notInName.ReplaceAllString(strings.ToLower(text), "-"), "-"))
+	return cmp.Or(strings.TrimRight(name, "-"), "agent")
+}
+
+func shortHash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return fmt.Sprintf("%x", sum[:6])
+}

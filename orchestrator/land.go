@@ -1,0 +1,109 @@
+package orchestrator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"coppice/orchestrator/internal/protocol"
+	"coppice/orchestrator/internal/record"
+	"coppice/worktree"
+)
+
+// Land starts a run that puts existing branches through the merge queue
+// together. Its tasks' ids are the branches' names. The branches stay as they are.
+func (c *Client) Land(ctx context.Context, branches []string, timeout time.Duration) (run string, err error) {
+	if len(branches) == 0 {
+		return "", badInput(errors.New("name at least one branch"))
+	}
+	d, err := c.newDraft(record.FromBranches, timeout)
+	if err != nil {
+		return "", err
+	}
+	d.subject = strings.Join(branches, " ")
+	d.run.Title = record.Subject("Land " + d.subject)
+	if err := d.aim(ctx, false); err != nil {
+		return "", err
+	}
+	for i, branch := range branches {
+		if slices.Contains(branches[:i], branch) {
+			continue
+		}
+		if branch == d.run.Target && d.run.Landing == (worktree.Target{Branch: branch}) {
+			return "", badInput(fmt.Errorf("%s is the target itself; name the branch to land it on with --target", branch))
+		}
+		spec, err := d.branchSpec(ctx, branch, d.run.Origin)
+		if err != nil {
+			return "", err
+		}
+		d.specs = append(d.specs, spec)
+	}
+	return d.start(ctx)
+}
+
+func (d *draft) branchSpec(ctx context.Context, branch, onto string) (record.Spec, error) {
+	change, message, author, err := d.repo.BranchChange(ctx, branch, onto)
+	if errors.Is(err, worktree.ErrNotFound) {
+		branches, _ := d.repo.Branches(ctx) // only for a suggestion
+		err = fmt.Errorf("there is no branch %q; %s", branch, didYouMean(branch, branches, "`git branch` lists them"))
+	}
+	return record.Spec{ID: branch, Message: message, Given: &record.Given{Change: change, Author: author, Branch: branch}}, badInput(err)
+}
+
+// Undo starts a run that reverts, through the merge queue, what a run or one
+// task landed. A task is named by its id, or by RUN/ID.
+func (c *Client) Undo(ctx context.Context, runOrTask string, timeout time.Duration) (run string, err error) {
+	f, err := c.findRunOrTask(ctx, runOrTask)
+	if err != nil {
+		return "", err
+	}
+	landed, err := f.landed()
+	if err != nil {
+		return "", badInput(err)
+	}
+	history, err := c.history(ctx, f.run.ID)
+	if err != nil {
+		return "", err
+	}
+	// The gate that let the work in is the one to let it out.
+	d := &draft{Client: c, run: record.Run{ID: newRunID(), Kind: record.FromUndo, Started: time.Now(), Deadline: deadlineAfter(timeout)}}
+	if err := d.reconfigure(history.Settings); err != nil {
+		return "", err
+	}
+	d.run.Title, d.run.Target = record.Subject("Undo "+cmp.Or(runOrTask, f.run.ID)), f.run.Target
+	d.subject = d.run.ID
+	if err := errors.Join(d.findOrigin(ctx), d.chooseLanding(ctx)); err != nil {
+		return "", err
+	}
+	for _, task := range landed {
+		change, subject, err := c.repo.Revert(ctx, task.State.Commit)
+		if err != nil {
+			return "", badInput(fmt.Errorf("revert %s: %w", task.ID, err))
+		}
+		d.specs = append(d.specs, record.Spec{
+			ID: "undo/" + task.ID, Given: &record.Given{Change: change},
+			Message: fmt.Sprintf("Revert \"%s\"\n\nThis reverts commit %s.", subject, task.State.Commit),
+		})
+	}
+	return d.start(ctx)
+}
+
+// landed returns the tasks that are on the target, the last to land first.
+func (f found) landed() ([]protocol.TaskView, error) {
+	tasks, what := slices.Clone(f.tasks), "run "+f.run.ID
+	if f.task != nil {
+		tasks, what = []protocol.TaskView{*f.task}, f.task.ID
+	} else if f.run.Status == record.Running {
+		return nil, fmt.Errorf("%s is still going; stop it first with `coppice stop %s`", what, f.run.ID)
+	}
+	tasks = slices.DeleteFunc(tasks, func(t protocol.TaskView) bool { return t.State.Status != record.Landed })
+	if len(tasks) == 0 {
+		return nil, fmt.Errorf("nothing of %s landed on %s, so there is nothing to undo", what, f.run.Target)
+	}
+	slices.SortFunc(tasks, func(a, b protocol.TaskView) int { return b.State.Order - a.State.Order })
+	return tasks, nil
+}

@@ -1,0 +1,170 @@
+package orchestrator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"coppice/agents"
+	"coppice/orchestrator/internal/record"
+	"coppice/orchestrator/internal/taskfile"
+	"coppice/orchestrator/internal/worker"
+)
+
+// MaxGoalBytes bounds a goal.
+const MaxGoalBytes = 1 << 20
+
+// Request asks for a run: of a goal, or of a task file.
+type Request struct {
+	Goal string
+	// Agent is a type that gets the goal in place of a coordinator.
+	Agent string
+	// File is a task file's path, relative to Options.Dir.
+	File string
+	// Only keeps the file's tasks whose ids match these globs, and what they need.
+	Only []string
+	// Timeout stops the run after so long. Zero never does.
+	Timeout time.Duration
+	// CI accepts a checkout with a detached HEAD and no branches.
+	CI bool
+}
+
+// PlannedTask is a task as a run would get it.
+type PlannedTask struct {
+	ID      string   `json:"id"`
+	Needs   []string `json:"needs,omitempty"`
+	Run     string   `json:"run,omitempty"`
+	Prompt  string   `json:"prompt,omitempty"`
+	Agent   string   `json:"agent,omitempty"`
+	Model   string   `json:"model,omitempty"`
+	Item    string   `json:"item,omitempty"`
+	Check   string   `json:"check,omitempty"`
+	Message string   `json:"message,omitempty"`
+	Timeout string   `json:"timeout,omitempty"`
+}
+
+// Plan returns the tasks that Start would make, and starts nothing.
+func (c *Client) Plan(ctx context.Context, request Request) ([]PlannedTask, error) {
+	d, err := c.draftOf(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	planned := make([]PlannedTask, len(d.specs))
+	for i, s := range d.specs {
+		planned[i] = PlannedTask{
+			ID: s.ID, Needs: s.Needs, Run: s.Command, Prompt: s.Prompt, Agent: s.Type,
+			Model: s.Model, Item: s.Item, Check: s.Check, Message: s.Message,
+		}
+		if s.Timeout > 0 {
+			planned[i].Timeout = s.Timeout.String()
+		}
+	}
+	return planned, nil
+}
+
+// Start begins a run and returns its id. The run survives this process, and the daemon's.
+func (c *Client) Start(ctx context.Context, request Request) (run string, err error) {
+	d, err := c.draftOf(ctx, request)
+	if err != nil {
+		return "", err
+	}
+	return d.start(ctx)
+}
+
+func (r Request) check() error {
+	switch hasGoal := strings.TrimSpace(r.Goal) != ""; {
+	case hasGoal == (r.File != ""):
+		return errors.New("give either a goal or a task file (-f)")
+	case len(r.Goal) > MaxGoalBytes:
+		return errors.New("the goal is longer than the limit of 1 MiB")
+	case hasGoal && len(r.Only) > 0:
+		return errors.New("--only picks tasks from a task file; a goal has none yet")
+	case !hasGoal && r.Agent != "":
+		return errors.New("--agent takes a goal; in a task file, give each task its `agent`")
+	}
+	return nil
+}
+
+func (c *Client) draftOf(ctx context.Context, request Request) (*draft, error) {
+	if err := request.check(); err != nil {
+		return nil, badInput(err)
+	}
+	d, err := c.newDraft(record.FromGoal, request.Timeout)
+	if err != nil {
+		return nil, err
+	}
+	d.run.Title, d.subject = record.Subject(request.Goal), request.Goal
+	if request.File != "" {
+		d.run.Kind, d.run.Title, d.subject = record.FromFile, "Run "+filepath.Base(request.File), filepath.Base(request.File)
+	}
+	if err := d.aim(ctx, request.CI); err != nil {
+		return nil, err
+	}
+	if request.File != "" {
+		d.specs, err = d.readTasks(ctx, request.File, request.Only, d.run.Origin)
+		return d, err
+	}
+	kind := agents.Coordinator()
+	if request.Agent != "" {
+		if kind, err = worker.FindType(request.Agent); err != nil {
+			return nil, badInput(err)
+		}
+	}
+	d.specs = []record.Spec{{ID: kind.Name, Type: kind.Name, Prompt: request.Goal, Subject: d.run.Title, Model: d.modelFlag()}}
+	return d, nil
+}
+
+// modelFlag is --model, which outranks the model of the type that gets the goal.
+func (d *draft) modelFlag() string {
+	if d.origins.Of("model") == "--model" {
+		return d.settings.Config.Model
+	}
+	return ""
+}
+
+// readTasks expands a task file against the files of a commit.
+func (d *draft) readTasks(ctx context.Context, name string, only []string, commit string) ([]record.Spec, error) {
+	data, err := d.readTaskFile(name)
+	if err != nil {
+		return nil, badInput(err)
+	}
+	tasks, err := taskfile.Parse(name, data, taskfile.Options{
+		Only: only, CheckModel: agents.CheckModel,
+		Paths:      func() ([]string, error) { return d.repo.TrackedPaths(ctx, commit) },
+		CheckAgent: func(name string) error { _, err := worker.FindType(name); return err },
+	})
+	specs := make([]record.Spec, len(tasks))
+	for i, t := range tasks {
+		specs[i] = record.Spec{
+			ID: t.ID, Group: t.Group, Item: t.Item, Needs: t.Needs, Command: t.Run, Prompt: t.Prompt,
+			Model: t.Model, Check: t.Check, Timeout: t.Timeout, Message: t.Message,
+			Subject: record.Subject(t.ID + ": " + strings.TrimSpace(cmp.Or(t.Prompt, t.Run))),
+		}
+		if t.Prompt != "" {
+			specs[i].Type = cmp.Or(t.Agent, worker.DefaultType)
+		}
+	}
+	return specs, badInput(err)
+}
+
+func (d *draft) readTaskFile(name string) ([]byte, error) {
+	path := name
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(d.options.Dir, path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("read the task file: %w", err)
+	}
+	defer func() { _ = file.Close() }() // only read
+	data, err := taskfile.Read(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return data, nil
+}
