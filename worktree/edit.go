@@ -76,6 +76,9 @@ func (s *Slot) writeFiles(ctx context.Context, w work, tree string) error {
 // inputs changed. After an error without a move, the slot should be released.
 func (s *Slot) MoveIfClean(ctx context.Context, commit string) (moved bool, err error) {
 	err = s.exclusive("move worktree", func() error {
+		if s.record.Sealed != nil {
+			return nil
+		}
 		s.reviewed = nil
 		w, err := s.gather(ctx)
 		if err != nil || len(w.edits) > 0 || len(w.history.made) > 0 {

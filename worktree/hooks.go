@@ -23,25 +23,26 @@ var commitHooks = []string{"pre-commit", "prepare-commit-msg", "commit-msg"}
 // hooksPathCache spares a process for each task. It lasts until one of git's
 // usual configuration files changes, and briefly, for the sake of included ones.
 type hooksPathCache struct {
-	mu        sync.Mutex
-	key, path string
-	expires   time.Time
+	mu      sync.Mutex
+	key     []string
+	path    string
+	expires time.Time
 }
 
 func (c *hooksPathCache) get(ctx context.Context, repo *Repo, env []string) (path string, err error) {
 	home := proc.Getenv(env, "HOME")
-	key := fmt.Sprint(home, slices.DeleteFunc(slices.Clone(env), func(v string) bool { return !strings.HasPrefix(v, "GIT_CONFIG") }))
+	key := slices.DeleteFunc(slices.Clone(env), func(v string) bool { return !strings.HasPrefix(v, "GIT_CONFIG") })
 	for _, file := range []string{
 		filepath.Join(repo.CommonDir(), "config"), filepath.Join(repo.CommonDir(), "config.worktree"),
 		cmp.Or(proc.Getenv(env, "GIT_CONFIG_GLOBAL"), filepath.Join(home, ".gitconfig")),
 		filepath.Join(cmp.Or(proc.Getenv(env, "XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git/config"),
 	} {
 		content, _ := os.ReadFile(file) // most do not exist
-		key += "\x00" + string(content)
+		key = append(key, file, string(content))
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if key != c.key || time.Now().After(c.expires) {
+	if !slices.Equal(key, c.key) || time.Now().After(c.expires) {
 		if path, err = repo.git.HooksPath(ctx); err != nil {
 			return "", err
 		}

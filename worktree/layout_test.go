@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -142,6 +143,7 @@ func TestSubmodules(t *testing.T) {
 		{"published pointer", "git -C lib checkout -q origin/main", "M lib", ""},
 		{"removed", "git rm -qf lib", "M .gitmodules,D lib", ""},
 		{"edited", "echo work >lib/f; touch lib/new", "M lib", "lib"},
+		{"edited unseen", "cd lib; git update-index --assume-unchanged f; echo work >f", "M lib", "lib"},
 		{"committed", "cd lib; echo work >f; git commit -qam Work", "M lib", "lib"},
 		{"edited deep inside", "echo work >lib/inner/f", "M lib", "lib/inner"},
 	} {
@@ -154,7 +156,7 @@ func TestSubmodules(t *testing.T) {
 			_, err := s.Review(t.Context(), "")
 			y.equal("change", y.edits(y.release(s)), tc.want)
 			if rejection, ok := errors.AsType[*Rejection](err); ok && tc.keptIn != "" {
-				ref := strings.Fields(rejection.Output[strings.Index(rejection.Output, extraPrefix):])[0]
+				ref := regexp.MustCompile(extraPrefix + `\S+`).FindString(rejection.Output)
 				y.equal("kept", y.Git("-C", tc.keptIn, "show", ref+":f"), "work")
 			} else if err != nil || tc.keptIn != "" {
 				t.Errorf("review: %v", err)

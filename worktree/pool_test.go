@@ -158,7 +158,7 @@ func TestDozensOfSlotsAtOnce(t *testing.T) {
 	}
 	seen := map[string]bool{}
 	for _, s := range slots {
-		for _, value := range strings.Fields(y.in(s, `echo $PWD $TMPDIR $COPPICE_SLOT $COPPICE_PORT_BASE; cp a b`)) {
+		for value := range strings.FieldsSeq(y.in(s, `echo $PWD $TMPDIR $COPPICE_SLOT $COPPICE_PORT_BASE; cp a b`)) {
 			if seen[value] {
 				t.Errorf("two slots have %s", value)
 			}

@@ -42,6 +42,7 @@ func (s *Slot) save(ctx context.Context) (restore func(context.Context) error, e
 		return nil, err
 	}
 	if !c.IsZero() && s.record.Pin != "" {
+		s.pinnedEarly = true
 		err = errors.Join(s.keepCommits(ctx, w), s.keepSubmodules(ctx, w.files.submodules), s.repo.Pin(ctx, s.record.Pin, c.Commit))
 	}
 	index, indexErr := s.privateIndex("scratch")

@@ -26,10 +26,11 @@ type Slot struct {
 	procs *proc.Group
 
 	// mu lets one operation at a time work on the files.
-	mu       sync.Mutex
-	record   leaseRecord
-	reviewed *work // what Review passed, for Release
-	base     atomic.Pointer[string]
+	mu          sync.Mutex
+	record      leaseRecord
+	reviewed    *work // what Review passed, for Release
+	pinnedEarly bool  // Scratch has pinned work that the task may yet undo
+	base        atomic.Pointer[string]
 	// submodules holds those of the base, by path.
 	submodules map[string]git.Entry
 

@@ -83,8 +83,7 @@ func (s *Slot) wiped(ctx context.Context) (bool, error) {
 }
 
 // startIndex fills index from the task's, which knows of files that were added
-// though ignored, less the bits that hide edits. It returns the entries that a
-// sparse checkout keeps off the disk: they are not deleted.
+// though ignored. It returns what reveal does.
 func (s *Slot) startIndex(ctx context.Context, index string) (absent []git.Edit, err error) {
 	g := s.checkout(index)
 	if !s.site.admin.Serves(s.Dir()) || disk.CopyIndex(s.site.admin.Path("index"), index) != nil {
@@ -93,16 +92,23 @@ func (s *Slot) startIndex(ctx context.Context, index string) (absent []git.Edit,
 	if sameContent(index, s.site.record(indexFile)) {
 		return nil, nil
 	}
+	return reveal(ctx, g, s.Dir(), index, s.Base())
+}
+
+// reveal clears the bits that hide edits in a copied index, or replaces a corrupt
+// one with that of commit. It returns the entries that a sparse checkout keeps
+// off the disk: they are not deleted.
+func reveal(ctx context.Context, g git.Checkout, dir, index, commit string) (absent []git.Edit, err error) {
 	entries, err := g.Index(ctx)
-	if err != nil {
-		return nil, errors.Join(disk.Remove(index), g.LoadIndex(ctx, s.Base()))
+	if err != nil || !disk.Exists(index) {
+		return nil, errors.Join(disk.Remove(index), g.LoadIndex(ctx, commit))
 	}
 	var hidden []git.Edit
 	for _, e := range entries {
 		if e.Sparse || e.Assumed {
 			hidden = append(hidden, git.Edit{Path: e.Path, New: e.Entry})
 		}
-		if e.Sparse && !disk.Exists(filepath.Join(s.Dir(), e.Path)) {
+		if e.Sparse && !disk.Exists(filepath.Join(dir, e.Path)) {
 			absent = append(absent, git.Edit{Path: e.Path, New: e.Entry})
 		}
 	}

@@ -87,6 +87,7 @@ func (s *Slot) submoduleTree(ctx context.Context, files *staged, g git.Checkout,
 	}
 	g = g.WithIndex(index)
 	var clean string
+	var absent []git.Edit
 	before := &listing{}
 	if populated {
 		if before, err = list(ctx, g.Repo, head); err != nil {
@@ -95,12 +96,12 @@ func (s *Slot) submoduleTree(ctx context.Context, files *staged, g git.Checkout,
 		if clean, err = g.TreeOf(ctx, head); err != nil {
 			return "", false, err
 		}
-		_ = g.CopyOwnIndex() // only to spare reading every file
-		if err := g.LoadIndex(ctx, head); err != nil {
+		_ = g.CopyOwnIndex() // reveal does without it
+		if absent, err = reveal(ctx, g, filepath.Join(s.Dir(), at), index, head); err != nil {
 			return "", false, err
 		}
 	}
-	if err := g.AddAll(ctx, true); err != nil {
+	if err := errors.Join(g.AddAll(ctx, true), g.SetEntries(ctx, absent)); err != nil {
 		return "", false, err
 	}
 	entries, err := g.Index(ctx)

@@ -17,7 +17,7 @@ import (
 // submodule returns the submodule at a path of the slot, if it is populated with a repository of the slot's own.
 func (s *Slot) submodule(at string) (git.Checkout, bool) {
 	dir := filepath.Join(s.Dir(), at)
-	gitDir, err := git.GitDirOf(dir)
+	gitDir, err := git.DirOf(dir)
 	own := strings.HasPrefix(gitDir, s.Dir()+"/") || strings.HasPrefix(gitDir, string(s.site.admin)+"/modules/")
 	ok := err == nil && own && disk.IsFolder(dir) && disk.Exists(filepath.Join(gitDir, "HEAD"))
 	return s.repo.git.Submodule(gitDir, dir).WithModes(s.pool.modes.Kept), ok
@@ -26,7 +26,7 @@ func (s *Slot) submodule(at string) (git.Checkout, bool) {
 // usersSubmodule returns the user's copy of a submodule, if that is initialised.
 func (s *Slot) usersSubmodule(at string) (git.Repo, bool) {
 	_, root := s.repo.mainCheckout()
-	gitDir, err := git.GitDirOf(filepath.Join(root, at))
+	gitDir, err := git.DirOf(filepath.Join(root, at))
 	return s.repo.git.Submodule(gitDir, "").Repo, root != "" && err == nil && disk.Exists(filepath.Join(gitDir, "objects"))
 }
 
@@ -55,7 +55,7 @@ func (s *Slot) resetSubmodules(ctx context.Context, parent string, submodules ma
 // user's. If neither has it, the folder is left empty, as git leaves it.
 func (s *Slot) resetSubmodule(ctx context.Context, at, commit string) (g git.Checkout, populated bool, err error) {
 	g, populated = s.submodule(at)
-	if populated && g.Detach(ctx, commit) == nil && g.Clean(ctx) == nil {
+	if populated && !hidesEdits(ctx, g) && g.Detach(ctx, commit) == nil && g.Clean(ctx) == nil {
 		return g, true, nil
 	}
 	dir := filepath.Join(s.Dir(), at)
@@ -75,6 +75,11 @@ func (s *Slot) resetSubmodule(ctx context.Context, at, commit string) (g git.Che
 		err = s.forgetSetup() // it was setup that fetched it
 	}
 	return g, false, err
+}
+
+func hidesEdits(ctx context.Context, g git.Checkout) bool {
+	entries, err := g.Index(ctx)
+	return err != nil || slices.ContainsFunc(entries, func(e git.IndexEntry) bool { return e.Sparse || e.Assumed })
 }
 
 // followSubmodules points the slot's submodules at where the user's copies are

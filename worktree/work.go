@@ -67,16 +67,22 @@ func (s *Slot) commit(ctx context.Context, w work) (Change, error) {
 
 // pinWork pins the slot's work. Its processes have ended.
 func (s *Slot) pinWork(ctx context.Context) (c Change, err error) {
+	// Nobody else writes these refs, so a lock on one is a dead process's.
+	s.repo.git.BreakLock(pinPrefix + s.record.Pin)
+	s.repo.git.BreakLock(extraPrefix + s.record.Pin + commitsSuffix)
 	if s.record.Sealed != nil {
 		c = *s.record.Sealed
 	} else if c, err = s.commitWork(ctx); err != nil {
+		// The user's git gc may have pruned the objects before they were pinned.
+		s.reviewed = nil
+		c, err = s.commitWork(ctx)
+	}
+	if err == nil && c.IsZero() && s.pinnedEarly {
+		err = s.repo.git.DeleteRefs(ctx, []string{pinPrefix + s.record.Pin})
+	}
+	if err != nil || c.IsZero() {
 		return Change{}, err
 	}
-	if c.IsZero() {
-		return c, nil
-	}
-	// Nobody else writes this ref, so a lock on it is a dead process's.
-	s.repo.git.BreakLock(pinPrefix + s.record.Pin)
 	return c, s.repo.Pin(ctx, s.record.Pin, c.Commit)
 }
 

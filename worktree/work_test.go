@@ -89,6 +89,20 @@ func TestResetCommitsSurviveGC(t *testing.T) {
 	y.equal("refs", y.Git("for-each-ref", "--format=%(refname)"), "refs/heads/main")
 }
 
+func TestGCBetweenReviewAndRelease(t *testing.T) {
+	t.Parallel()
+	y := newYard(t)
+	y.setup.Command = "echo setup >made"
+	for range 2 {
+		s := y.task("cat made >new; echo $$ >>new")
+		_, err := s.Review(t.Context(), "")
+		y.ok(err)
+		y.Git("gc", "-q", "--prune=now")
+		y.equal("change", y.edits(y.release(s)), "A new")
+		y.Sh("git gc -q --prune=now && git fsck --no-dangling")
+	}
+}
+
 func TestTaskTakesInOtherCommits(t *testing.T) {
 	t.Parallel()
 	for _, tc := range []struct{ name, script, base, want string }{
@@ -166,6 +180,20 @@ func TestScratch(t *testing.T) {
 	y.equal("state", y.in(s, state), before)
 	y.in(s, "touch later")
 	y.equal("change", y.edits(y.release(s)), "M a,M b,A later,A new")
+}
+
+func TestScratchLeavesNoPinOfItsOwn(t *testing.T) {
+	t.Parallel()
+	y := newYard(t)
+	undone, clean := y.task("touch new"), y.task("true")
+	y.ok(undone.Scratch(t.Context(), func() error { return nil }))
+	y.in(undone, "rm new")
+	y.release(undone)
+	y.ok(clean.Scratch(t.Context(), func() error {
+		y.in(clean, "touch report")
+		return errors.Join(openYard(t, y.Repo, y.pool.dir).pool.Recover(t.Context())...)
+	}))
+	y.equal("pins", y.Git("for-each-ref", "refs/coppice"), "")
 }
 
 func TestMoveIfClean(t *testing.T) {

@@ -23,7 +23,7 @@ func (r Repo) AddWorktree(ctx context.Context, dir, commit, lockReason string) (
 	if err != nil {
 		return "", err
 	}
-	gitDir, err := GitDirOf(dir)
+	gitDir, err := DirOf(dir)
 	return Admin(gitDir), err
 }
 
@@ -39,8 +39,8 @@ func (r Repo) Admins(lockReason string) []Admin {
 	return admins
 }
 
-// GitDirOf returns the git directory that dir's .git is, or names.
-func GitDirOf(dir string) (string, error) {
+// DirOf returns the git directory that dir's .git is, or names.
+func DirOf(dir string) (string, error) {
 	dotGit := filepath.Join(dir, ".git")
 	if info, err := os.Stat(dotGit); err != nil || info.IsDir() {
 		return dotGit, err

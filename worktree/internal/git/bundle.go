@@ -9,8 +9,8 @@ import (
 // also leaves out the oldest commits, whose parents it could not supply.
 func (r Repo) Bundle(ctx context.Context, file string, refs []string, exclude string) error {
 	revisions := strings.Join(refs, "\n") + "\n"
-	for _, commit := range append(r.shallowCommits(), strings.Fields(exclude)...) {
-		revisions += "^" + commit + "\n"
+	if known := append(r.shallowCommits(), strings.Fields(exclude)...); len(known) > 0 {
+		revisions += "^" + strings.Join(known, "\n^") + "\n"
 	}
 	_, err := r.do(ctx, call{args: []string{"bundle", "create", "--quiet", file, "--stdin"}, stdin: revisions})
 	return err

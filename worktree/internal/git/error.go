@@ -60,6 +60,8 @@ func classify(command string, err error, stderr string) error {
 }
 
 // exited reports whether err is git's exit with code.
+//
+//nolint:unparam // the code at each call says what git documents
 func exited(err error, code int) bool {
 	failure, ok := errors.AsType[*Error](err)
 	return ok && failure.Code == code
