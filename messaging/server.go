@@ -9,6 +9,7 @@ import (
 	"log"
 	"math"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -22,6 +23,7 @@ const maxPayload = 30 << 20
 // write to disk before it acknowledges it.
 type Server struct {
 	nats *server.Server
+	log  *serverLog
 }
 
 // StartServer opens the store in dir. NATS does not lock that folder: the
@@ -37,14 +39,14 @@ func StartServer(dir string, logger *log.Logger) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("configure NATS: %w", err)
 	}
-	problems := &serverLog{logger: logger}
+	problems := &serverLog{logger: logger, broken: make(chan error, 1)}
 	embedded.SetLogger(problems, false, false)
 	embedded.Start()
 	if problems.fatal != nil || !embedded.ReadyForConnections(time.Minute) {
 		embedded.Shutdown()
 		return nil, errors.Join(fmt.Errorf("open the store in %s: NATS did not start", dir), problems.fatal)
 	}
-	return &Server{nats: embedded}, nil
+	return &Server{nats: embedded, log: problems}, nil
 }
 
 // Connect returns a connection from within this process.
@@ -82,6 +84,10 @@ func (s *Server) bridge(outer net.Conn) {
 	pour(outer, inner)
 }
 
+// Broken delivers the error after which the store takes no more writes, such as
+// a full disk. NATS does not answer such writes; only a restart cures it.
+func (s *Server) Broken() <-chan error { return s.log.broken }
+
 // Connections counts the open connections, those from Connect included.
 func (s *Server) Connections() int { return s.nats.NumClients() }
 
@@ -95,11 +101,26 @@ func (s *Server) Close() {
 type serverLog struct {
 	logger *log.Logger
 	fatal  error
+	broken chan error
 }
 
 func (l *serverLog) Noticef(string, ...any)         {}
 func (l *serverLog) Debugf(string, ...any)          {}
 func (l *serverLog) Tracef(string, ...any)          {}
-func (l *serverLog) Warnf(format string, v ...any)  { l.logger.Printf("nats: "+format, v...) }
-func (l *serverLog) Errorf(format string, v ...any) { l.logger.Printf("nats: "+format, v...) }
 func (l *serverLog) Fatalf(format string, v ...any) { l.fatal = fmt.Errorf(format, v...) }
+
+func (l *serverLog) Warnf(format string, v ...any) {
+	if !strings.HasPrefix(format, "Maximum payloads") { // about our own setting, at every start
+		l.logger.Printf("nats: "+format, v...)
+	}
+}
+
+func (l *serverLog) Errorf(format string, v ...any) {
+	l.logger.Printf("nats: "+format, v...)
+	if text := fmt.Sprintf(format, v...); strings.Contains(text, "critical write error") || strings.Contains(text, "will be DISABLED") {
+		select {
+		case l.broken <- errors.New("write to the store: " + text):
+		default:
+		}
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"strconv"
 
 	"github.com/spf13/pflag"
@@ -90,6 +91,14 @@ func (c *Client) Close() {
 
 // Root returns the top of the checkout, or "" in a bare repository.
 func (c *Client) Root() string { return c.repo.Root() }
+
+// mainCheckout prefers the checkout that owns the git directory, which outlives any linked one.
+func (c *Client) mainCheckout() string {
+	if common := c.repo.CommonDir(); filepath.Base(common) == ".git" {
+		return filepath.Dir(common)
+	}
+	return cmp.Or(c.repo.Root(), c.repo.CommonDir())
+}
 
 // Config returns the configuration that a run started now would have.
 func (c *Client) Config() (configs.Config, configs.Origins, error) {

@@ -22,7 +22,7 @@ func (c *Client) Serve(ctx context.Context, logTo io.Writer, idleExit time.Durat
 		return err
 	}
 	err = daemon.Serve(ctx, daemon.Options{
-		CommonDir: c.repo.CommonDir(), Env: c.options.Env, Build: buildOf(executable, nil),
+		CommonDir: c.repo.CommonDir(), Dir: c.mainCheckout(), Env: c.options.Env, Build: buildOf(executable, nil),
 		IdleExit: idleExit, Log: log.New(logTo, "", log.LstdFlags),
 	})
 	if errors.Is(err, daemon.ErrRunning) {

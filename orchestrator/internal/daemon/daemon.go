@@ -30,8 +30,10 @@ var errDone = errors.New("done")
 // Options says how to serve.
 type Options struct {
 	CommonDir string
-	Env       []string
-	Build     protocol.Build
+	// Dir is the checkout that relative remotes and .worktreeinclude belong to.
+	Dir   string
+	Env   []string
+	Build protocol.Build
 	// IdleExit ends a daemon that has had no run and no client for so long. Zero never does.
 	IdleExit time.Duration
 	Log      *log.Logger
@@ -89,7 +91,7 @@ func (d *daemon) openGit(ctx context.Context) (err error) {
 	if err := d.procs.Kill(); err != nil {
 		return fmt.Errorf("end the last daemon's processes: %w", err)
 	}
-	if d.repo, err = worktree.Open(ctx, d.CommonDir, d.Env, d.procs); err != nil {
+	if d.repo, err = worktree.Open(ctx, d.Dir, d.Env, d.procs); err != nil {
 		return err
 	}
 	if d.poolDir, err = d.home.poolDir(d.Env); err != nil {
@@ -113,6 +115,14 @@ func (d *daemon) withStore(ctx context.Context) (err error) {
 		return err
 	}
 	defer d.bus.Close()
+	go func() {
+		select {
+		case err := <-d.server.Broken():
+			d.end(err)
+			d.bus.Close() // nobody is to wait for an answer
+		case <-ctx.Done():
+		}
+	}()
 	if err := errors.Join(record.Runs.Create(ctx, d.bus), record.Transcripts.Create(ctx, d.bus), protocol.Work.Create(ctx, d.bus)); err != nil {
 		return err
 	}

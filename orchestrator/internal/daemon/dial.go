@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -43,9 +42,9 @@ func (h Home) dial() (*messaging.Bus, error) {
 	return messaging.Dial(h.Socket())
 }
 
-// Ensure connects to the daemon, first starting it with executable if there is
+// Ensure connects to the daemon, first starting executable for dir if there is
 // none. Of many callers at once, one starts it, and is told so.
-func (h Home) Ensure(ctx context.Context, executable string, env []string) (bus *messaging.Bus, started bool, err error) {
+func (h Home) Ensure(ctx context.Context, executable, dir string, env []string) (bus *messaging.Bus, started bool, err error) {
 	if bus, err := h.dial(); !errors.Is(err, messaging.ErrDisconnected) {
 		return bus, false, err
 	}
@@ -70,7 +69,7 @@ func (h Home) Ensure(ctx context.Context, executable string, env []string) (bus 
 			default:
 			}
 		} else if !h.locked() {
-			if child, err = h.spawn(executable, env); err != nil {
+			if child, err = h.spawn(executable, dir, env); err != nil {
 				return nil, false, fmt.Errorf("start the daemon: %w", err)
 			}
 		}
@@ -94,7 +93,7 @@ func AwaitExit(ctx context.Context, pid int) error {
 	return ctx.Err()
 }
 
-func (h Home) spawn(executable string, env []string) (*proc.Process, error) {
+func (h Home) spawn(executable, dir string, env []string) (*proc.Process, error) {
 	flags := os.O_CREATE | os.O_WRONLY | os.O_APPEND
 	if info, err := os.Stat(h.Log()); err == nil && info.Size() > maxLog {
 		flags |= os.O_TRUNC
@@ -111,7 +110,7 @@ func (h Home) spawn(executable string, env []string) (*proc.Process, error) {
 		return strings.HasSuffix(name, "_API_KEY") || strings.HasSuffix(name, "_AUTH_TOKEN")
 	})
 	return proc.Detach(proc.Command{
-		Args: []string{executable, "serve", "--idle-exit", "10m", "-C", filepath.Dir(string(h))},
+		Args: []string{executable, "serve", "--idle-exit", "10m", "-C", dir},
 		Dir:  "/", Env: env, Stdout: log, Stderr: log,
 	})
 }

@@ -73,7 +73,7 @@ func (e *Engine) attemptFinished(result protocol.Result) (protocol.None, error) 
 	}
 	e.endLease(t)
 	e.spend(t, result.Usage)
-	if !result.Unpinned {
+	if t.Unpinned = result.Unpinned; !t.Unpinned {
 		t.adopt(result)
 	}
 	t.Interrupted = result.Outcome == protocol.Mishap

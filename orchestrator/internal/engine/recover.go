@@ -6,6 +6,7 @@ import (
 
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
+	"coppice/worktree"
 )
 
 // recover loads the runs that an earlier daemon left unfinished, and asks git
@@ -49,11 +50,15 @@ func (e *Engine) salvage(r *run) error {
 		if !t.Status.Final() {
 			r.unfinished++
 		}
-		if work, pinned := pins[t.ref().Pin()]; pinned && t.Status == record.Running {
-			t.adopt(protocol.Result{Outcome: protocol.Mishap, Work: work, Paths: t.Paths})
-		}
+		t.adoptPin(pins)
 	}
 	return nil
+}
+
+func (t *task) adoptPin(pins map[string]worktree.Change) {
+	if work, pinned := pins[t.ref().Pin()]; pinned && (t.Status == record.Running || t.Unpinned) {
+		t.adopt(protocol.Result{Outcome: protocol.Mishap, Work: work, Paths: t.Paths})
+	}
 }
 
 // supply gives dormant runs an environment, and so wakes them.

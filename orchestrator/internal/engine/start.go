@@ -94,6 +94,10 @@ func (e *Engine) resume(ctx context.Context, request protocol.ResumeRequest) (pr
 	if err := e.prepare(ctx, history.Run, request.Specs, request.Env); err != nil {
 		return protocol.None{}, err
 	}
+	pins, err := e.repo.Pins(ctx, request.Run)
+	if err != nil {
+		return protocol.None{}, err
+	}
 	e.queue.ForgetFailures()
 	return ask(e, func() (protocol.None, error) {
 		if e.closing {
@@ -105,6 +109,9 @@ func (e *Engine) resume(ctx context.Context, request protocol.ResumeRequest) (pr
 		r := newRun(history)
 		r.Deadline = request.Deadline
 		e.configure(r, request.Settings)
+		for _, t := range r.tasks {
+			t.adoptPin(pins)
+		}
 		e.reopen(r, request)
 		e.activate(r, request.Env)
 		return protocol.None{}, nil

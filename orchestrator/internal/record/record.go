@@ -147,6 +147,8 @@ type State struct {
 
 	Work    worktree.Change `json:"work"`
 	Message string          `json:"message,omitempty"`
+	// Unpinned is set when the last attempt's files are still in its slot. The next daemon pins them.
+	Unpinned bool `json:"unpinned,omitempty"`
 	// Unjudged is set while Work is finished, and no fault has been found with it.
 	Unjudged bool   `json:"unjudged,omitempty"`
 	Commit   string `json:"commit,omitempty"`

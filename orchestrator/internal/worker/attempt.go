@@ -75,7 +75,7 @@ func (a *attempt) prepare(ctx context.Context) (err error) {
 	log := a.newCommandLog(ctx, "")
 	defer log.Close()
 	lease := worktree.Lease{
-		Commit: start, Subject: a.Spec.Subject, Env: a.env, Log: log, Waiting: a.tell,
+		Commit: start, Target: a.Landing, Subject: a.Spec.Subject, Env: a.env, Log: log, Waiting: a.tell,
 		Setup: worktree.Setup{Command: a.Config.Setup, Inputs: a.Config.SetupInputs},
 	}
 	if a.keepsWork() {
