@@ -17,6 +17,9 @@ func (s *Slot) Apply(ctx context.Context, c Change) (conflicts []string, err err
 	}
 	err = s.exclusive("apply change", func() error {
 		s.reviewed = nil
+		if err := s.expose(); err != nil { // the change may be a model's
+			return err
+		}
 		w, err := s.gather(ctx)
 		if err != nil {
 			return err
@@ -39,7 +42,7 @@ func (s *Slot) Apply(ctx context.Context, c Change) (conflicts []string, err err
 		if err := s.writeFiles(ctx, w, merged.Tree); err != nil {
 			return err
 		}
-		return s.seal(nil)
+		return errors.Join(s.seal(nil), s.follow(ctx))
 	})
 	return conflicts, err
 }
@@ -88,7 +91,10 @@ func (s *Slot) MoveIfClean(ctx context.Context, commit string) (moved bool, err 
 		if err := s.seal(&Change{}); err != nil {
 			return err
 		}
-		if err := s.prepare(context.WithoutCancel(ctx), commit); err != nil {
+		if err := s.prepare(context.WithoutCancel(ctx), commit, false); err != nil {
+			return err
+		}
+		if err := s.follow(context.WithoutCancel(ctx)); err != nil {
 			return err
 		}
 		if err = s.runSetup(ctx); err != nil {

@@ -19,6 +19,9 @@ func (g Gate) key() string {
 		env[name] = variable
 	}
 	settings := fmt.Sprintf("%q %d %q %q", g.Command, g.Timeout, g.Setup, g.Regenerate)
+	if g.Confine != nil {
+		settings += fmt.Sprintf(" %q", *g.Confine)
+	}
 	return digest(append(slices.Sorted(maps.Values(env)), settings)...)
 }
 

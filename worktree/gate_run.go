@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
 
 	"coppice/internal/proc"
+	"coppice/worktree/internal/disk"
 	"coppice/worktree/internal/git"
 )
 
@@ -73,7 +73,7 @@ func (b *batch) describeFailure(what string, err error) (headline string, failed
 // inGateSlot lends use a set-up slot at commit, then ends its processes and drops what it wrote.
 func (b *batch) inGateSlot(ctx context.Context, commit string, entries []*entry, log io.Writer, use func(*Slot) error) error {
 	note := func(text string) { b.report(entries, Progress{Kind: Note, Text: text}) }
-	slot, err := b.acquire(ctx, Lease{Commit: commit, Env: b.gate.Env, Setup: b.gate.Setup, Log: log, Waiting: note})
+	slot, err := b.acquire(ctx, Lease{Commit: commit, Env: b.gate.Env, Setup: b.gate.Setup, Log: log, Waiting: note, Confine: b.gate.Confine})
 	if err != nil {
 		return err
 	}
@@ -110,7 +110,7 @@ func (b *batch) execute(ctx context.Context, slot *Slot, t trial, log io.Writer)
 		lines.WriteString(file + "\n")
 	}
 	list := filepath.Join(slot.TempDir(), "coppice-changed")
-	if err := os.WriteFile(list, []byte(lines.String()), 0o600); err != nil {
+	if err := disk.WriteIn(slot.TempDir(), filepath.Base(list), strings.NewReader(lines.String())); err != nil {
 		return err
 	}
 	command := proc.Command{
@@ -123,5 +123,5 @@ func (b *batch) execute(ctx context.Context, slot *Slot, t trial, log io.Writer)
 	if lines.Len() > maxChangedPaths {
 		command.Unset = []string{"COPPICE_CHANGED_PATHS"}
 	}
-	return proc.Run(ctx, slot, command)
+	return proc.Run(ctx, slot.judge(), command)
 }

@@ -105,10 +105,8 @@ func (s *Slot) findLeftBehind(ctx context.Context, head string, moves []git.Move
 			slices.ContainsFunc(moves[i:], func(later git.Move) bool { return later.To == move.From }) {
 			continue
 		}
-		if !git.IsID(move.Left) {
-			if tip, err := g.Resolve(ctx, branchPrefix+move.Left); err != nil || tip != move.From {
-				continue
-			}
+		if !git.IsID(move.Left) && !s.branchIsAt(ctx, move.Left, move.From) {
+			continue
 		}
 		fork, err := g.MergeBase(ctx, move.From, head)
 		if err != nil && !errors.Is(err, ErrNotFound) {
@@ -119,6 +117,17 @@ func (s *Slot) findLeftBehind(ctx context.Context, head string, moves []git.Move
 		}
 	}
 	return lines, nil
+}
+
+// branchIsAt looks for a branch that the task made, in the sandbox or outside it.
+func (s *Slot) branchIsAt(ctx context.Context, branch, commit string) bool {
+	if inside := s.inside.Load(); inside != nil {
+		if tip, _ := inside.git.Resolve(ctx, branchPrefix+branch); tip == commit {
+			return true
+		}
+	}
+	tip, _ := s.repo.git.Resolve(ctx, branchPrefix+branch) // without it, tip is ""
+	return tip == commit
 }
 
 // foldIn merges into tree the lines that fit it. The others are only kept.

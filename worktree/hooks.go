@@ -106,12 +106,35 @@ func (s *Slot) runHooks(ctx context.Context, w *work) (err error) {
 	return s.takeStaged(ctx, w)
 }
 
+// callHooks gives confined hooks a git directory of their own, in which the model has set nothing.
 func (s *Slot) callHooks(ctx context.Context, dir, index, message string) (string, error) {
-	file := s.site.admin.Path("COMMIT_EDITMSG")
-	if err := os.WriteFile(file, []byte(message+"\n"), 0o666); err != nil {
+	if !s.exposed.Load() {
+		return s.callHooksIn(ctx, s, string(s.site.admin), index, dir, message)
+	}
+	const folder = "hooks"
+	private, policy := s.privateGit(folder, index), s.policy()
+	if !strings.HasPrefix(dir, s.Dir()+"/") {
+		policy.Readable = append(policy.Readable, dir)
+	}
+	if err := errors.Join(disk.Remove(s.site.record(folder)), private.Push(ctx)); err != nil {
 		return "", err
 	}
-	g := s.repo.git.WithLauncher(s).Checkout(string(s.site.admin), s.Dir()).WithIndex(index)
+	hooks := s.confine(private, policy)
+	message, err := s.callHooksIn(ctx, hooks, private.GitDir(), filepath.Join(private.GitDir(), "index"), dir, message)
+	hooks.box.Stop()
+	if err != nil {
+		return "", err
+	}
+	return message, private.Pull(ctx)
+}
+
+func (s *Slot) callHooksIn(ctx context.Context, l proc.Launcher, gitDir, index, dir, message string) (string, error) {
+	const name = "COMMIT_EDITMSG"
+	file := filepath.Join(gitDir, name)
+	if err := disk.WriteIn(gitDir, name, strings.NewReader(message+"\n")); err != nil {
+		return "", err
+	}
+	g := s.repo.git.WithLauncher(l).Checkout(gitDir, s.Dir()).WithIndex(index)
 	for i, args := range [][]string{nil, {file, "message"}, {file}} {
 		output := proc.NewOutput(8 << 10)
 		err := g.RunHook(ctx, dir, output, commitHooks[i], args...)
@@ -121,8 +144,8 @@ func (s *Slot) callHooks(ctx context.Context, dir, index, message string) (strin
 			return "", err
 		}
 	}
-	edited, err := os.ReadFile(file)
-	if message = strings.TrimSpace(string(edited)); err == nil && message == "" {
+	edited, err := disk.ReadIn(gitDir, name)
+	if message = strings.TrimSpace(edited); err == nil && message == "" {
 		return "", &Rejection{Hook: true, Output: "the commit hooks left an empty message"}
 	}
 	return message, err

@@ -25,6 +25,16 @@ const (
 // Start implements proc.Launcher. An empty or relative c.Dir is taken from the
 // slot. The environment is the lease's, then the slot's variables, then c.Env.
 func (s *Slot) Start(ctx context.Context, c proc.Command) (*proc.Process, error) {
+	return s.launch(c, func(c proc.Command) (*proc.Process, error) {
+		if err := s.pull(ctx); err != nil {
+			return nil, err
+		}
+		return s.procs.Start(ctx, c)
+	})
+}
+
+// launch starts c with the slot's folder and variables, unless the lease has ended.
+func (s *Slot) launch(c proc.Command, start func(proc.Command) (*proc.Process, error)) (*proc.Process, error) {
 	s.launching.RLock()
 	defer s.launching.RUnlock()
 	if s.ended {
@@ -41,7 +51,7 @@ func (s *Slot) Start(ctx context.Context, c proc.Command) (*proc.Process, error)
 		"COPPICE_PORT_BASE=" + strconv.Itoa(s.site.portBase()),
 		"COPPICE_PORT_COUNT=" + strconv.Itoa(portsPerSlot),
 	}, c.Env)
-	return s.procs.Start(ctx, c)
+	return start(c)
 }
 
 // stopProcesses ends all that was started in the slot.
@@ -50,6 +60,10 @@ func (s *Slot) stopProcesses() error {
 	defer s.launching.Unlock()
 	if !s.started.Load() {
 		return nil
+	}
+	if inside := s.inside.Load(); inside != nil {
+		inside.box.Stop()
+		defer inside.git.Unlock()
 	}
 	if err := s.procs.Kill(); err != nil {
 		return fmt.Errorf("end the worktree's processes: %w", err)

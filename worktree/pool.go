@@ -34,7 +34,15 @@ type Lease struct {
 	Log io.Writer
 	// Waiting is called when Acquire waits for disk space. It may be nil.
 	Waiting func(why string)
+	// Confine says that a model will work here. The slot then offers a Sandbox, and
+	// runs setup and the commit hooks in one once it may hold a model's writing.
+	Confine *Confinement
+	// TrustsFiles says that a user's command runs unconfined here first, so the slot must
+	// hold nothing that a confined model left. It is implied when Confine is nil.
+	TrustsFiles bool
 }
+
+func (l Lease) trustsFiles() bool { return l.TrustsFiles || l.Confine == nil }
 
 // Pool lends out slots: linked worktrees that keep their paths and their ignored
 // files from one use to the next. It makes as many as are asked for. It is safe
@@ -110,7 +118,7 @@ func (p *Pool) acquireGate(ctx context.Context, l Lease) (*Slot, error) {
 }
 
 func (p *Pool) acquire(ctx context.Context, l Lease, kind string) (*Slot, error) {
-	site, err := p.takeWithRoom(ctx, kind, l.Waiting)
+	site, err := p.takeWithRoom(ctx, kind, l)
 	if err != nil {
 		return nil, err
 	}
@@ -127,18 +135,38 @@ func (p *Pool) newSlot(site *site, l Lease) *Slot {
 	procs := p.procs.Subgroup()
 	repo := p.repo.WithEnv(l.Env)
 	repo.git = repo.git.WithLauncher(procs)
+	if l.Confine != nil {
+		repo.git = repo.git.Wary()
+	}
 	return &Slot{pool: p, site: site, lease: l, procs: procs, repo: repo}
 }
 
-// take returns the warmest idle site of a kind, or a new one.
-func (p *Pool) take(kind string) *site {
+// pick returns the place in p.idle of the site that suits a lease best, or -1 for a new one.
+// An exposed site costs a lease that trusts its files a fresh checkout. One such site
+// is spared, so that the two kinds of lease can take turns and the pool stays bounded.
+func (p *Pool) pick(kind string, trustsFiles bool) int {
+	var others []int
+	for i, s := range slices.Backward(p.idle) {
+		if s.kind == kind && s.state.Exposed != trustsFiles {
+			return i
+		} else if s.kind == kind {
+			others = append(others, i)
+		}
+	}
+	if len(others) == 0 || trustsFiles && len(others) == 1 {
+		return -1
+	}
+	return others[len(others)-1]
+}
+
+// take returns an idle site of a kind, or a new one.
+func (p *Pool) take(kind string, l Lease) *site {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for i, s := range slices.Backward(p.idle) {
-		if s.kind == kind {
-			p.idle = slices.Delete(p.idle, i, i+1)
-			return s
-		}
+	if i := p.pick(kind, l.trustsFiles()); i >= 0 {
+		s := p.idle[i]
+		p.idle = slices.Delete(p.idle, i, i+1)
+		return s
 	}
 	number := 1
 	// A folder without records is not ours to overwrite.

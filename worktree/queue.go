@@ -85,6 +85,9 @@ func NewQueue(ctx context.Context, repo *Repo, pool *Pool, dir string, events Qu
 func (q *Queue) Submit(submissions ...Submission) {
 	entries := make([]*entry, len(submissions))
 	for i, s := range submissions {
+		if !s.ByModel {
+			s.Gate.Confine = nil
+		}
 		entries[i] = &entry{Submission: s, gateKey: s.Gate.key()}
 	}
 	q.mu.Lock()

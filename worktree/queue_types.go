@@ -25,6 +25,8 @@ type Gate struct {
 	Regenerate []Regenerate
 	// Env is the environment of git and of every command.
 	Env []string
+	// Confine, unless nil, is the sandbox for all these commands on a model's change.
+	Confine *Confinement
 }
 
 // Submission is a change that asks to land. The caller keeps the change pinned.
@@ -38,6 +40,8 @@ type Submission struct {
 	Author string
 	Target Target
 	Gate   Gate
+	// ByModel says that a model wrote the change. Under a gate with Confine, it shares a batch only with others of its kind.
+	ByModel bool
 	// MayHaveLanded makes the queue look for ID on the target first, as is needed after a crash.
 	MayHaveLanded bool
 }

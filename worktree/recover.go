@@ -72,9 +72,17 @@ func (p *Pool) recoverSite(ctx context.Context, site *site) error {
 		p.giveBack(site, err)
 		return fmt.Errorf("the files stay in %s: %w", site.dir, err)
 	}
-	s := p.newSlot(site, Lease{Env: p.repo.git.Env()})
+	lease := Lease{Env: p.repo.git.Env()}
+	if site.state.Exposed {
+		lease.Confine = &Confinement{}
+	}
+	s := p.newSlot(site, lease)
 	s.record, s.submodules = record, base.submodules
 	s.base.Store(&record.Base)
+	if err := s.expose(); err != nil {
+		p.giveBack(site, err)
+		return err
+	}
 	site.state.Setup.Outdated = true // the task may have died while it installed something
 	s.followSubmodules(ctx, "", s.submodules)
 	_, err = s.finish(ctx)

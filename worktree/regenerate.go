@@ -118,7 +118,7 @@ func (r rebuild) runIn(ctx context.Context, slot *Slot, d draft, output io.Write
 	}
 	for _, rule := range r.rules {
 		command := proc.Command{Args: proc.Shell(rule.Run), Stdout: output, Stderr: output, Timeout: r.gate.Timeout}
-		if err := proc.Run(ctx, slot, command); err != nil {
+		if err := proc.Run(ctx, slot.judge(), command); err != nil {
 			return err
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 // prepare makes the slot a clean checkout of commit. A slot that cannot
 // be reset is made anew: it is idle, so only its caches are lost.
-func (s *Slot) prepare(ctx context.Context, commit string) (err error) {
+func (s *Slot) prepare(ctx context.Context, commit string, anew bool) (err error) {
 	if !git.IsID(commit) {
 		if commit, err = s.repo.Resolve(ctx, commit); err != nil {
 			return err
@@ -24,7 +24,7 @@ func (s *Slot) prepare(ctx context.Context, commit string) (err error) {
 	}
 	s.base.Store(&commit)
 	s.submodules = want.submodules
-	if !s.site.admin.Serves(s.Dir()) || !disk.IsFolder(s.Dir()) || s.reset(ctx, want) != nil {
+	if anew || !s.site.admin.Serves(s.Dir()) || !disk.IsFolder(s.Dir()) || s.reset(ctx, want) != nil {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
@@ -40,6 +40,9 @@ func (s *Slot) prepare(ctx context.Context, commit string) (err error) {
 
 // create registers an empty worktree in place of whatever the site held.
 func (s *Slot) create(ctx context.Context, commit string) (err error) {
+	if s.exposed.Load() {
+		s.inside.Load().box.Stop()
+	}
 	if err := s.pool.remove(s.site); err != nil {
 		return err
 	}
@@ -53,6 +56,9 @@ func (s *Slot) create(ctx context.Context, commit string) (err error) {
 		return err
 	}
 	s.site.state = siteState{CommonDir: s.repo.CommonDir(), Admin: filepath.Base(string(s.site.admin))}
+	if s.site.state.Exposed = s.exposed.Load(); s.site.state.Exposed {
+		s.inside.Store(s.newSandbox())
+	}
 	return s.site.saveState()
 }
 

@@ -61,7 +61,7 @@ func (s *Slot) save(ctx context.Context) (restore func(context.Context) error, e
 		if err := errors.Join(s.restoreSetupFolders(), s.cleanSubmodules(ctx, w.files), restoreAdmin()); err != nil {
 			return err
 		}
-		return s.seal(nil)
+		return errors.Join(s.seal(nil), s.follow(ctx))
 	}, s.seal(&c)
 }
 

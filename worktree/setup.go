@@ -92,16 +92,23 @@ func (s *setupState) edited(file string) bool {
 	return ok
 }
 
-func (s *Slot) restoreSetupFolders() (err error) {
-	for _, folder := range s.site.state.Setup.Folders {
-		err = errors.Join(err, os.MkdirAll(filepath.Join(s.Dir(), folder), 0o777))
+func (s *Slot) restoreSetupFolders() error {
+	root, err := os.OpenRoot(s.Dir())
+	if err != nil {
+		return err
 	}
-	return err
+	for _, folder := range s.site.state.Setup.Folders {
+		err = errors.Join(err, root.MkdirAll(folder, 0o777))
+	}
+	return errors.Join(err, root.Close())
 }
 
-func (s *Slot) runSetup(ctx context.Context) error {
-	command := s.lease.Setup.Command
-	if command == "" || s.site.state.Setup.Command != "" {
+func (s *Slot) setupIsDue() bool {
+	return s.lease.Setup.Command != "" && s.site.state.Setup.Command == ""
+}
+
+func (s *Slot) runSetup(ctx context.Context) (err error) {
+	if !s.setupIsDue() {
 		return nil
 	}
 	output := proc.NewOutput(8 << 10)
@@ -109,7 +116,12 @@ func (s *Slot) runSetup(ctx context.Context) error {
 	if s.lease.Log != nil {
 		log = io.MultiWriter(output, s.lease.Log)
 	}
-	err := proc.Run(ctx, s, proc.Command{Args: proc.Shell(command), Stdout: log, Stderr: log})
+	command := proc.Command{Args: proc.Shell(s.lease.Setup.Command), Stdout: log, Stderr: log}
+	if s.exposed.Load() {
+		err = s.runConfinedSetup(ctx, command)
+	} else {
+		err = proc.Run(ctx, s, command)
+	}
 	if _, failed := errors.AsType[*proc.ExitError](err); failed {
 		return &SetupError{Output: strings.TrimSpace(fmt.Sprintf("%s\n%v", strings.TrimSpace(output.String()), err))}
 	} else if err != nil {

@@ -25,8 +25,9 @@ const (
 	// Each site has a folder in recordsFolder, beside the slots, with these files.
 	recordsFolder = "records"
 	stateFile     = "state"
-	leaseFile     = "lease" // exists while the slot may hold work that is not pinned
-	indexFile     = "index" // as it was at the start of the lease, out of the task's reach
+	leaseFile     = "lease"   // exists while the slot may hold work that is not pinned
+	indexFile     = "index"   // as it was at the start of the lease, out of the task's reach
+	sandboxFolder = "sandbox" // the lease's private git directory
 )
 
 // site is what lasts of a slot from one lease to the next. Whoever took it from
@@ -50,6 +51,8 @@ type siteState struct {
 	// Included lists the files that were copied for .worktreeinclude.
 	Included []string
 	Setup    setupState
+	// Exposed says that a model, or a confined command, may have left ignored files.
+	Exposed bool
 }
 
 // leaseRecord is what recovery needs to pin a slot's work.

@@ -34,6 +34,10 @@ type Slot struct {
 	// submodules holds those of the base, by path.
 	submodules map[string]git.Entry
 
+	// exposed is set once this lease may hold a model's writing, and inside is then its sandbox.
+	exposed atomic.Bool
+	inside  atomic.Pointer[confined]
+
 	launching sync.RWMutex // held alone to end the processes or the lease
 	ended     bool
 	started   atomic.Bool // a command has been started since the last stopProcesses
@@ -74,7 +78,13 @@ func (s *Slot) exclusive(step string, f func() error) error {
 
 // begin makes the slot ready at commit, and then records the lease.
 func (s *Slot) begin(ctx context.Context, commit string) error {
-	if err := s.prepare(ctx, commit); err != nil {
+	if err := disk.Remove(s.site.record(sandboxFolder)); err != nil {
+		return err
+	}
+	if err := s.prepare(ctx, commit, s.site.state.Exposed && s.lease.trustsFiles()); err != nil {
+		return err
+	}
+	if err := s.readyForSetup(ctx); err != nil {
 		return err
 	}
 	if err := errors.Join(disk.Remove(s.TempDir()), os.Mkdir(s.TempDir(), 0o700)); err != nil {
@@ -82,6 +92,11 @@ func (s *Slot) begin(ctx context.Context, commit string) error {
 	}
 	if err := s.runSetup(ctx); err != nil {
 		return err
+	}
+	if !s.lease.trustsFiles() {
+		if err := s.expose(); err != nil {
+			return err
+		}
 	}
 	s.record = leaseRecord{Pin: s.lease.Pin, Base: s.Base(), Subject: s.lease.Subject, Target: s.lease.Target}
 	return s.seal(nil)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
@@ -45,9 +46,9 @@ func (p *Pool) shortage() string {
 
 // takeWithRoom takes a site once there is room, removing idle ones to make it.
 // The gate does not wait: finished work should land, and it has few slots.
-func (p *Pool) takeWithRoom(ctx context.Context, kind string, waiting func(string)) (*site, error) {
+func (p *Pool) takeWithRoom(ctx context.Context, kind string, l Lease) (*site, error) {
 	for told := false; ; told = true {
-		s := p.take(kind)
+		s := p.take(kind, l)
 		why := p.shortage()
 		for why != "" && p.removeColdest() {
 			why = p.shortage()
@@ -58,13 +59,13 @@ func (p *Pool) takeWithRoom(ctx context.Context, kind string, waiting func(strin
 		if disk.Exists(s.dir) {
 			p.giveBack(s, p.remove(s))
 			if p.shortage() == "" {
-				return p.take(kind), nil
+				return p.take(kind, l), nil
 			}
 		} else {
 			p.giveBack(s, nil)
 		}
-		if !told && waiting != nil {
-			waiting(why)
+		if !told && l.Waiting != nil {
+			l.Waiting(why)
 		}
 		select {
 		case <-ctx.Done():
@@ -118,6 +119,16 @@ func (p *Pool) Slots() []SlotInfo {
 	return infos
 }
 
+// removeCaches deletes the sandboxes' build caches, if no slot is left to use them.
+func (p *Pool) removeCaches() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.sites) > 0 {
+		return nil
+	}
+	return disk.Remove(filepath.Join(p.dir, cachesFolder))
+}
+
 // Trim removes the idle slots and returns them. It never touches one that is in use or set aside.
 func (p *Pool) Trim(ctx context.Context, dryRun bool) ([]SlotInfo, error) {
 	if dryRun {
@@ -127,7 +138,7 @@ func (p *Pool) Trim(ctx context.Context, dryRun bool) ([]SlotInfo, error) {
 	for ctx.Err() == nil {
 		s := p.takeColdest()
 		if s == nil {
-			return removed, nil
+			return removed, p.removeCaches()
 		}
 		info := SlotInfo{Dir: s.dir, Bytes: disk.Size(s.dir)}
 		err := p.remove(s)

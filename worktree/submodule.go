@@ -16,6 +16,31 @@ import (
 
 // submodule returns the submodule at a path of the slot, if it is populated with a repository of the slot's own.
 func (s *Slot) submodule(at string) (git.Checkout, bool) {
+	if s.site.state.Exposed {
+		return s.mirroredSubmodule(at)
+	}
+	return s.ownSubmodule(at)
+}
+
+// mirroredSubmodule stands in for a submodule whose git directory a confined command could write.
+func (s *Slot) mirroredSubmodule(at string) (git.Checkout, bool) {
+	dir, mirror := filepath.Join(s.Dir(), at), s.site.record(sandboxFolder+"-"+shortHash(at))
+	root, gitDir := s.Dir(), path.Join(at, ".git")
+	if link, err := disk.ReadIn(root, gitDir); err == nil {
+		_, name, _ := strings.Cut(strings.TrimSpace(link), "/"+s.site.state.Admin+"/modules/")
+		if root, gitDir = string(s.site.admin), path.Join("modules", name); !disk.Exists(s.site.admin.Path("modules")) {
+			root = s.privateGit(sandboxFolder, "").GitDir()
+		}
+	}
+	var lenders []git.Repo
+	if users, ok := s.usersSubmodule(at); ok {
+		lenders = append(lenders, users)
+	}
+	ok := disk.IsPlain(dir) && git.Mirror(root, gitDir, mirror, s.Base(), lenders...) == nil && disk.Exists(filepath.Join(mirror, "HEAD"))
+	return s.repo.git.Submodule(mirror, dir).WithModes(s.pool.modes.Kept), ok
+}
+
+func (s *Slot) ownSubmodule(at string) (git.Checkout, bool) {
 	dir := filepath.Join(s.Dir(), at)
 	gitDir, err := git.DirOf(dir)
 	own := strings.HasPrefix(gitDir, s.Dir()+"/") || strings.HasPrefix(gitDir, string(s.site.admin)+"/modules/")
@@ -54,17 +79,20 @@ func (s *Slot) resetSubmodules(ctx context.Context, parent string, submodules ma
 // resetSubmodule checks commit out from the slot's own copy or else from the
 // user's. If neither has it, the folder is left empty, as git leaves it.
 func (s *Slot) resetSubmodule(ctx context.Context, at, commit string) (g git.Checkout, populated bool, err error) {
-	g, populated = s.submodule(at)
-	if populated && !hidesEdits(ctx, g) && g.Detach(ctx, commit) == nil && g.Clean(ctx) == nil {
+	g, populated = s.ownSubmodule(at)
+	if populated && !s.site.state.Exposed && !hidesEdits(ctx, g) && g.Detach(ctx, commit) == nil && g.Clean(ctx) == nil {
 		return g, true, nil
 	}
 	dir := filepath.Join(s.Dir(), at)
-	if err := errors.Join(ctx.Err(), disk.Remove(dir), os.MkdirAll(dir, 0o777)); err != nil {
+	if !disk.IsPlain(filepath.Dir(dir)) {
+		return g, false, errors.New("its folder lies beyond a link")
+	}
+	if err := errors.Join(ctx.Err(), disk.Remove(dir, s.site.record(sandboxFolder+"-"+shortHash(at))), os.MkdirAll(dir, 0o777)); err != nil {
 		return g, false, err
 	}
 	if users, ok := s.usersSubmodule(at); ok {
 		if _, err := users.Resolve(ctx, commit); err == nil {
-			g, _ = s.submodule(at)
+			g, _ = s.ownSubmodule(at)
 			if err := g.Borrow(ctx, users, commit); err != nil {
 				return g, false, err
 			}

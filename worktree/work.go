@@ -22,10 +22,13 @@ type work struct {
 	message string
 }
 
-// gather reads the task's work out of the slot, and changes nothing there.
+// gather reads the task's work out of the slot, and changes no file there.
 func (s *Slot) gather(ctx context.Context) (w work, err error) {
 	if s.record.Sealed != nil {
 		return work{}, errSealed
+	}
+	if err := s.pull(ctx); err != nil {
+		return work{}, err
 	}
 	if w.files, err = s.stage(ctx); err != nil {
 		return work{}, fmt.Errorf("stage files: %w", err)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"syscall"
 	"time"
@@ -28,6 +29,8 @@ type Command struct {
 	// Writers other than files stop receiving shortly after the command
 	// exits, even if it left something running in the background.
 	Stdout, Stderr io.Writer
+	// Files become descriptors 3 and up. A sandbox does not pass them on.
+	Files []*os.File
 	// Timeout is unlimited when zero.
 	Timeout time.Duration
 }
@@ -90,7 +93,7 @@ func prepare(c Command) (*exec.Cmd, error) {
 	return &exec.Cmd{
 		Path: path, Args: c.Args, Dir: c.Dir,
 		Env:   append([]string{}, Without(c.Env, c.Unset...)...), // nil would inherit ours
-		Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr,
+		Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr, ExtraFiles: c.Files,
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 		WaitDelay:   outputGrace,
 	}, nil
@@ -105,12 +108,17 @@ func Detach(c Command) (*Process, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	p := &Process{pid: cmd.Process.Pid, done: make(chan struct{})}
+	return Watch(cmd.Process.Pid, func() error { return classify(cmd.Wait()) }), nil
+}
+
+// Watch returns a Process that ends when wait returns, for a command that something else runs.
+func Watch(pid int, wait func() error) *Process {
+	p := &Process{pid: pid, done: make(chan struct{})}
 	go func() {
 		defer close(p.done)
-		p.err = classify(cmd.Wait())
+		p.err = wait()
 	}()
-	return p, nil
+	return p
 }
 
 func classify(err error) error {

@@ -27,6 +27,7 @@ type Repo struct {
 	workTree string
 	index    string
 	fileMode string // a setting, or "" for the user's
+	wary     bool
 	objects  *objects
 }
 

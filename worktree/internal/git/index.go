@@ -58,12 +58,18 @@ func (c Checkout) Clean(ctx context.Context) error {
 var unreadable = regexp.MustCompile(`could not open directory|Permission denied`)
 
 // AddAll makes the index match the files. It fails where git would warn of a file it cannot read.
-func (c Checkout) AddAll(ctx context.Context, removals bool) error {
+func (c Checkout) AddAll(ctx context.Context, removals bool) (err error) {
+	var excluded []string
+	if c.wary {
+		if excluded, err = c.movePointers(ctx, removals); err != nil {
+			return err
+		}
+	}
 	mode := "--all"
 	if !removals {
 		mode = "--ignore-removal"
 	}
-	_, err := c.exact(ctx, call{args: []string{"add", mode, "--", ":/"}, write: "add", durable: true, fatal: unreadable})
+	_, err = c.exact(ctx, call{args: append([]string{"add", mode, "--", ":/"}, excluded...), write: "add", durable: true, fatal: unreadable})
 	return err
 }
 
