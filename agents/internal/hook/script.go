@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -32,7 +33,10 @@ func (s Source) substitute(word string) string {
 
 // literal returns a word's value as far as it is known before running, or "".
 func (s Source) literal(word *syntax.Word) string {
-	text, _ := expand.Literal(&expand.Config{Env: expand.ListEnviron(s.variables()...)}, word)
+	text, _ := expand.Literal(&expand.Config{
+		Env:       expand.ListEnviron(s.variables()...),
+		ProcSubst: func(*syntax.ProcSubst) (string, error) { return "", errors.ErrUnsupported }, // nil would panic
+	}, word)
 	return text
 }
 
@@ -59,7 +63,9 @@ func (h Handler) anchoredCommand() string {
 		if call, ok := node.(*syntax.CallExpr); ok {
 			words := make([]string, len(call.Args))
 			for i, word := range call.Args {
-				words[i] = h.source.literal(word)
+				if !strings.Contains(h.spec.Command[word.Pos().Offset():word.End().Offset()], "$") {
+					words[i] = h.source.literal(word)
+				}
 			}
 			if i := scriptIndex(h.source.Root, words); i >= 0 {
 				offsets = append(offsets, call.Args[i].Pos().Offset())

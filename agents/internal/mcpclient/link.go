@@ -121,8 +121,14 @@ func (l *link) alive(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTimeout)
 	defer cancel()
 	err := l.session.Ping(ctx, nil)
+	return err == nil || answered(err)
+}
+
+// answered tells a server's own error from those that the SDK makes for a broken connection.
+func answered(err error) bool {
+	const clientClosing, serverClosing, undelivered = -32003, -32004, -32005
 	refusal, ok := errors.AsType[*jsonrpc.Error](err)
-	return err == nil || ok && refusal.Code == jsonrpc.CodeMethodNotFound
+	return ok && !errors.Is(err, mcp.ErrSessionMissing) && !slices.Contains([]int64{clientClosing, serverClosing, undelivered}, refusal.Code)
 }
 
 // explain adds what the server printed, which is where the cause usually is.

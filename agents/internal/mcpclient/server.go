@@ -137,7 +137,7 @@ func (s *server) once(ctx context.Context, send request) (string, error) {
 	}
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
-	} else if !a.link.alive(ctx) { // one bad answer must not cut off other agents' calls
+	} else if !answered(err) && !a.link.alive(ctx) { // one bad answer must not cut off other agents' calls
 		a.end(err)
 		err = a.link.explain(fmt.Errorf("%w; the next call connects again", err))
 	}
