@@ -68,7 +68,7 @@ func stdio(kind string) string {
 func open(t *testing.T, config string, source Source, env ...string) (*Pool, Set) {
 	t.Helper()
 	dir := t.TempDir()
-	source.Env = append(env, "PATH="+os.Getenv("PATH"), "HOME="+dir)
+	source.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir}, env...)
 	entries, warnings := Parse([]byte(config), source)
 	if warnings != nil {
 		t.Fatal(warnings)
