@@ -10,8 +10,8 @@ import (
 var cacheVariables = map[string]string{
 	"XDG_CACHE_HOME": "xdg",
 	"GOCACHE":        "go-build", "GOMODCACHE": "go/pkg/mod", "GOPATH": "go", "GOLANGCI_LINT_CACHE": "golangci-lint",
-	"npm_config_cache": "npm", "NPM_CONFIG_CACHE": "npm", "npm_config_devdir": "node-gyp", "npm_config_store_dir": "pnpm",
-	"pnpm_config_store_dir": "pnpm", "YARN_CACHE_FOLDER": "yarn", "YARN_GLOBAL_FOLDER": "yarn-global",
+	"npm_config_cache": "npm", "NPM_CONFIG_CACHE": "npm",
+	"PNPM_HOME": "pnpm", "YARN_CACHE_FOLDER": "yarn", "YARN_GLOBAL_FOLDER": "yarn-global",
 	"BUN_INSTALL_CACHE_DIR": "bun", "DENO_DIR": "deno",
 	"PIP_CACHE_DIR": "pip", "UV_CACHE_DIR": "uv", "POETRY_CACHE_DIR": "poetry", "PRE_COMMIT_HOME": "pre-commit",
 	"CARGO_HOME": "cargo", "GRADLE_USER_HOME": "gradle", "CCACHE_DIR": "ccache", "ZIG_GLOBAL_CACHE_DIR": "zig",

@@ -1,0 +1,63 @@
+package gittest
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"coppice/internal/proc"
+)
+
+// Folder returns dir, which need not be a repository, for writing and reading files.
+func Folder(t testing.TB, dir string) *Repo { return &Repo{Dir: dir, t: t} }
+
+// Needs skips a test for which the machine lacks something, or fails it in CI.
+func Needs(t testing.TB, lack error) {
+	t.Helper()
+	if lack != nil && os.Getenv("CI") != "" {
+		t.Fatal(lack)
+	} else if lack != nil {
+		t.Skip(lack)
+	}
+}
+
+// Tools returns a folder to be the PATH, with only the named programs.
+func Tools(t testing.TB, programs ...string) string {
+	t.Helper()
+	dir := t.TempDir()
+	for _, program := range programs {
+		path, err := proc.LookPath(program, os.Environ())
+		Needs(t, err)
+		if err := os.Symlink(path, filepath.Join(dir, program)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+// AsAnotherUser runs the tests that match pattern again without root's powers, if this process has them.
+func AsAnotherUser(t *testing.T, pattern string) {
+	t.Helper()
+	if os.Getuid() != 0 {
+		t.Skip("the tests do not run as root")
+	}
+	setpriv := filepath.Join(Tools(t, "setpriv"), "setpriv")
+	self, selfErr := os.Executable()
+	binary, readErr := os.ReadFile(self)
+	dir, err := os.MkdirTemp("/tmp", "coppice-test-")
+	if err := errors.Join(selfErr, readErr, err); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	if err := errors.Join(os.Chmod(dir, 0o755), os.WriteFile(dir+"/test", binary, 0o755)); err != nil {
+		t.Fatal(err)
+	}
+	output := proc.NewOutput(1 << 16)
+	if err := proc.Run(t.Context(), proc.NewGroup(dir), proc.Command{
+		Args: []string{setpriv, "--reuid=65534", "--regid=65534", "--clear-groups", dir + "/test", "-test.run=" + pattern},
+		Dir:  dir, Env: []string{"PATH=" + os.Getenv("PATH"), "CI=" + os.Getenv("CI")}, Stdout: output, Stderr: output,
+	}); err != nil {
+		t.Errorf("%v\n%s", err, output)
+	}
+}
