@@ -3,34 +3,50 @@ package agents
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"coppice/agents/internal/chat"
 	"coppice/agents/internal/claude"
 	"coppice/agents/internal/history"
 	"coppice/agents/internal/loop"
+	"coppice/agents/internal/permission"
 	"coppice/agents/internal/tool"
+	"coppice/internal/proc"
 )
 
 // Agent is all that one Run needs.
 type Agent struct {
-	Type Type
+	// Name and Run identify the agent to hooks. Child says that another agent started it.
+	Name, Run string
+	Child     bool
+	Type      Type
 	// Model is the one to use. When empty it is the type's, or else sonnet.
 	Model string
-	// PermissionMode is acceptEdits when empty.
-	PermissionMode string
+	// Kit holds the user's rules and extensions. When nil there are none.
+	Kit *Kit
+	// Authority is the run's or the parent's. The type can only narrow it.
+	Authority Authority
 	// MaxTurns bounds the model's turns in one Run. Zero is unlimited.
 	MaxTurns int
 	// Env is the run's environment, from which the key and ANTHROPIC_BASE_URL are taken.
 	Env        []string
 	Workspace  Workspace
 	Transcript Transcript
+	// Sandbox confines commands, unless it is nil or the mode is bypassPermissions.
+	Sandbox proc.Launcher
+	// Hidden are the absolute paths that file tools must not show.
+	Hidden []string
 	// Inputs is the brief, then any feedback. Those already in the transcript are skipped.
 	Inputs []Input
-	// Tools adds to the built-in ones. Each is offered only if Type.Tools names it.
+	// Tools adds to the built-in ones. All are offered, unless a type's list or a deny rule withholds them.
 	Tools []Tool
 	// Observe, if set, is called concurrently and must not block.
 	Observe func(Event)
+	// Ask waits for a person's answer. When nil, all that needs one is denied. It is called concurrently.
+	Ask func(context.Context, Question) (Answer, error)
+	// Denied, if set, is told of each call that is denied. It is called concurrently.
+	Denied func(Decision)
 }
 
 // Event is a step in an agent's progress.
@@ -63,8 +79,12 @@ type (
 	Call = tool.Call
 )
 
-// ErrTurnLimit is returned for an agent that used all its turns. It can be run again.
-var ErrTurnLimit = loop.ErrTurnLimit
+// The errors for an agent that was stopped before it had finished. It can be run again.
+var (
+	ErrTurnLimit = loop.ErrTurnLimit
+	ErrStuck     = loop.ErrStuck
+	ErrHalted    = errors.New("a hook stopped the agent")
+)
 
 // Note returns an entry that is shown in logs and never sent to the model.
 func Note(text string) Entry {
@@ -73,9 +93,13 @@ func Note(text string) Entry {
 
 // NewTool returns a tool whose input has the schema of the struct In: a field is
 // required unless it is omitempty, and described by its jsonschema tag. An error
-// from run is the result that the model sees. No permission mode refuses the tool.
+// from run is the result that the model sees.
 func NewTool[In any](spec ToolSpec, run func(context.Context, Call, In) (string, error)) Tool {
-	return tool.New(spec, tool.Harmless, func(ctx context.Context, call Call, in In) (tool.Output, error) {
+	effect := permission.Harmless
+	if spec.Changes {
+		effect = permission.Changes
+	}
+	return tool.New(spec, effect, func(ctx context.Context, call Call, in In) (tool.Output, error) {
 		text, err := run(ctx, call, in)
 		return tool.Output{Text: text}, err
 	})

@@ -92,7 +92,7 @@ func newFixtureOf(t *testing.T, answer func(number int, r playback.Request) repl
 	}
 	t.Cleanup(f.server.Close)
 	f.Agent = Agent{
-		Type: BuiltinTypes()[0], PermissionMode: "bypass", Env: slices.Concat(f.slot.Repo.Env, f.server.Env()),
+		Type: BuiltinTypes()[0], Authority: NewAuthority("bypass", false), Env: slices.Concat(f.slot.Repo.Env, f.server.Env()),
 		Workspace: f.slot, Transcript: f.store, Inputs: []Input{{ID: "brief", Text: "The brief."}},
 		Observe: func(e Event) {
 			f.mu.Lock()
@@ -135,7 +135,6 @@ func (f *fixture) usage() (total Usage) {
 }
 
 func (f *fixture) addTool(spec ToolSpec, run func(context.Context, Call) (string, error)) {
-	f.Type.Tools = append(f.Type.Tools, spec.Name)
 	f.Tools = append(f.Tools, NewTool(spec, func(ctx context.Context, c Call, _ struct{}) (string, error) { return run(ctx, c) }))
 }
 

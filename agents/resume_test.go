@@ -61,7 +61,7 @@ func TestStopKeepsResultsAndRejoins(t *testing.T) {
 	})
 	f.addTool(ToolSpec{Name: "Slow", Concurrent: true}, wait)
 	f.addTool(ToolSpec{Name: "Agent", Concurrent: true, Rejoin: true}, func(ctx context.Context, c Call) (string, error) {
-		if joined == c {
+		if joined.ID == c.ID {
 			return "rejoined", nil
 		}
 		joined = c

@@ -54,6 +54,7 @@ func TestMistakesComeBackAsResults(t *testing.T) {
 	f.addTool(ToolSpec{Name: "Silent"}, func(context.Context, Call) (string, error) { return " ", nil })
 	f.addTool(ToolSpec{Name: "Flood"}, func(context.Context, Call) (string, error) { return strings.Repeat("é", 1e6), nil })
 	f.Tools = append(f.Tools, NewTool(ToolSpec{Name: "Unlisted"}, func(context.Context, Call, struct{}) (string, error) { return "ran", nil }))
+	f.Type.Tools = []string{"Read", "Panic", "Silent", "Flood"}
 	f.finishes("Done.")
 	f.told(1, `no tool "read" here; use one of: Read, `,
 		"file_path is missing; call again with {file_path: string, offset?: integer, limit?: integer}",
@@ -68,19 +69,19 @@ func TestPermissions(t *testing.T) {
 		readOnly bool
 		made     string
 	}{
-		{"bypassPermissions", false, "ran written"}, {"bypass", true, "ran"}, {"acceptEdits", false, "written"}, {"", false, "written"},
+		{"bypassPermissions", false, "ran written"}, {"bypass", true, ""}, {"acceptEdits", false, "written"}, {"", false, "written"},
 		{"default", false, ""}, {"plan", false, ""}, {"dontAsk", false, ""}, {"misspelled", false, ""},
 	} {
 		t.Run(tt.mode, func(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t, calls("Read", readA, "Bash", `{"command":"touch ran"}`, "Write", `{"file_path":"written","content":""}`), reply{Text: "Done."})
-			f.PermissionMode, f.Type.ReadOnly = tt.mode, tt.readOnly
+			f.Authority, f.Type.ReadOnly = NewAuthority(tt.mode, false), tt.readOnly
 			f.finishes("Done.")
 			if got := f.slot.Repo.Git("ls-files", "--others"); strings.ReplaceAll(got, "\n", " ") != tt.made {
 				t.Errorf("made %q, want %q", got, tt.made)
 			}
 			if !strings.Contains(tt.made, "ran") {
-				f.told(1, "1\told", "--permission-mode bypassPermissions")
+				f.told(1, "1\told", "refused")
 			}
 		})
 	}
@@ -121,11 +122,11 @@ func TestProjectInstructions(t *testing.T) {
 
 func TestBuiltinTypes(t *testing.T) {
 	t.Parallel()
-	const writer = "Read Glob Grep LS Bash Write Edit MultiEdit"
+	const reader = "Read Glob Grep LS Bash AskUserQuestion"
+	const writer = "Read Glob Grep LS Write Edit MultiEdit Bash AskUserQuestion EnterPlanMode ExitPlanMode"
 	want := map[string]string{
 		"coordinator": "claude-sonnet-5-5 " + writer, "general-purpose": "claude-sonnet-5-5 " + writer,
-		"Explore": "claude-haiku-5-5 Read Glob Grep LS Bash", "Plan": "claude-sonnet-5-5 Read Glob Grep LS Bash",
-		"Bash": "claude-sonnet-5-5 Bash Read",
+		"Explore": "claude-haiku-5-5 " + reader, "Plan": "claude-sonnet-5-5 " + reader, "Bash": "claude-sonnet-5-5 Read Bash",
 	}
 	for _, kind := range append(BuiltinTypes(), Coordinator()) {
 		f := newFixtureOf(t, func(_ int, r playback.Request) reply { return reply{Text: r.Model + " " + strings.Join(r.Tools, " ")} })

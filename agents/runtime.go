@@ -3,20 +3,16 @@ package agents
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 
 	"coppice/agents/internal/chat"
 	"coppice/agents/internal/claude"
-	"coppice/agents/internal/files"
 	"coppice/agents/internal/history"
-	"coppice/agents/internal/loop"
-	"coppice/agents/internal/permission"
 	"coppice/agents/internal/retry"
-	"coppice/agents/internal/shell"
-	"coppice/agents/internal/tool"
 )
 
 // Runtime holds what agents share: connections, and a rate limiter for each provider.
@@ -48,8 +44,8 @@ func NewRuntime() *Runtime {
 }
 
 // Run drives a from wherever its transcript ends until it has finished. It returns
-// the last message so far even with an error, which is ErrTurnLimit, a *ModelError,
-// the cause of the context's end, or a fault of the transcript or of a itself.
+// the last message so far even with an error, which is ErrTurnLimit, ErrStuck, ErrHalted,
+// a *ModelError, the cause of the context's end, or a fault of the transcript or of a itself.
 func (r *Runtime) Run(ctx context.Context, a Agent) (lastMessage string, err error) {
 	model, err := r.model(a)
 	if err != nil {
@@ -59,18 +55,21 @@ func (r *Runtime) Run(ctx context.Context, a Agent) (lastMessage string, err err
 	if err != nil {
 		return "", err
 	}
-	run := loop.Loop{
-		History: past, Model: model, System: systemPrompt(a.Type, a.Workspace.Dir()),
-		Folder: a.Workspace.Dir(), Inputs: a.Inputs, MaxTurns: a.MaxTurns,
-		Tools: tool.Dispatcher{
-			Tools:   a.tools(past),
-			Permit:  permission.Mode(a.PermissionMode).Permit,
-			Started: a.reportCall,
-			Record:  past.Append,
-		},
-	}
-	err = run.Run(ctx)
+	err = newActor(a, past).work(ctx, model)
 	return past.LastMessage(), err
+}
+
+// RunCommand runs a command as a's Bash call would: graded, asked about and confined.
+// A timeout of zero is none. A command that ran and failed gives its output with the error.
+func (r *Runtime) RunCommand(ctx context.Context, a Agent, command string, timeout time.Duration) (output string, err error) {
+	if a.Transcript == nil {
+		a.Transcript = history.Discard{}
+	}
+	past, err := history.Load(ctx, a.Transcript)
+	if err != nil {
+		return "", err
+	}
+	return newActor(a, past).runCommand(ctx, fmt.Sprintf("command-%.8x", sha256.Sum256([]byte(command))), command, timeout)
 }
 
 func (r *Runtime) model(a Agent) (chat.Model, error) {
@@ -97,12 +96,6 @@ func (r *Runtime) limiter(url string) *retry.Limiter {
 		r.limiters[url] = retry.NewLimiter(r.firstPause)
 	}
 	return r.limiters[url]
-}
-
-func (a Agent) tools(past *history.History) tool.Set {
-	workspace := tool.WithoutKeys(a.Workspace)
-	all := slices.Concat(files.Tools(workspace, past.Seen), tool.Set{shell.Tool(workspace, a.Env)}, a.Tools)
-	return all.Pick(a.Type.Tools, a.Type.ReadOnly)
 }
 
 func (a Agent) report(activity string, used Usage) {

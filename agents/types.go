@@ -2,14 +2,17 @@ package agents
 
 import (
 	"embed"
-	"slices"
 	"strings"
+
+	"coppice/agents/internal/definition"
+	"coppice/agents/internal/hook"
+	"coppice/agents/internal/mcpclient"
 )
 
 // Type is an agent definition.
 type Type struct {
 	Name, Description string
-	// Tools names the tools that the agent is offered, where they exist.
+	// Tools names the tools that the agent is offered, where they exist. "*" stands for all.
 	Tools  []string
 	Source string
 	// Model is inherited when empty.
@@ -17,13 +20,18 @@ type Type struct {
 	// ReadOnly agents have no tool that writes files. What their commands write must not land.
 	ReadOnly bool
 	Prompt   string
+	// Background agents are not waited for by the call that starts them.
+	Background bool
+
+	// own is what a user's file says beyond the above, less what needs trust and lacks it.
+	own     definition.Definition
+	hooks   hook.Set
+	servers []mcpclient.Entry
 }
 
-const builtIn = "built-in"
-
-var (
-	readingTools = []string{"Read", "Glob", "Grep", "LS", "Bash"}
-	allTools     = slices.Concat(readingTools, []string{"Write", "Edit", "MultiEdit", "Agent"})
+const (
+	builtIn  = "built-in"
+	allTools = "*"
 )
 
 // BuiltinTypes returns the types that a coordinator can spawn.
@@ -31,17 +39,17 @@ func BuiltinTypes() []Type {
 	return []Type{{
 		Name:        "general-purpose",
 		Description: "Changes code: implements, fixes, refactors and tests. Its work lands through the gate.",
-		Tools:       slices.Clone(allTools), Source: builtIn,
+		Tools:       []string{allTools}, Source: builtIn,
 		Prompt: prompt("general-purpose", "writer", "common"),
 	}, {
 		Name:        "Explore",
 		Description: "Finds things and answers questions about the code, quickly and cheaply. Changes nothing.",
-		Tools:       slices.Clone(readingTools), Source: builtIn, Model: "haiku", ReadOnly: true,
+		Tools:       []string{allTools}, Source: builtIn, Model: "haiku", ReadOnly: true,
 		Prompt: prompt("explore", "reader", "common"),
 	}, {
 		Name:        "Plan",
 		Description: "Studies the code and designs a change, as steps that can be handed out. Changes nothing.",
-		Tools:       slices.Clone(readingTools), Source: builtIn, ReadOnly: true,
+		Tools:       []string{allTools}, Source: builtIn, ReadOnly: true,
 		Prompt: prompt("plan", "reader", "common"),
 	}, {
 		Name:        "Bash",
@@ -56,7 +64,7 @@ func Coordinator() Type {
 	return Type{
 		Name:        "coordinator",
 		Description: "Splits a goal among other agents and sees it through.",
-		Tools:       slices.Clone(allTools), Source: builtIn,
+		Tools:       []string{allTools}, Source: builtIn,
 		Prompt: prompt("coordinator", "writer", "common"),
 	}
 }

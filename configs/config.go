@@ -25,8 +25,37 @@ type Config struct {
 	// PermissionMode is default, acceptEdits, plan, dontAsk or bypassPermissions.
 	PermissionMode string `json:"permission_mode"`
 	// BudgetUSD is 0 for no limit.
-	BudgetUSD float64   `json:"budget_usd"`
-	Worktrees Worktrees `json:"worktrees"`
+	BudgetUSD float64 `json:"budget_usd"`
+	// MaxDepth bounds how deep agents nest, and MaxAgents how many a run's agents may spawn.
+	MaxDepth    int         `json:"max_depth"`
+	MaxAgents   int         `json:"max_agents"`
+	Permissions Permissions `json:"permissions"`
+	// Protected holds globs of the paths that a model may change only with a person's approval.
+	Protected   []string  `json:"protected"`
+	Sandbox     Sandbox   `json:"sandbox"`
+	GateSandbox bool      `json:"gate_sandbox"`
+	Plugins     []string  `json:"plugins"`
+	Worktrees   Worktrees `json:"worktrees"`
+}
+
+// Permissions holds the rules of all sources together.
+type Permissions struct {
+	Allow []Rule `json:"allow"`
+	Ask   []Rule `json:"ask"`
+	Deny  []Rule `json:"deny"`
+}
+
+// Rule is a permission rule and where it was written.
+type Rule struct {
+	Text   string `json:"rule"`
+	Source string `json:"source"`
+}
+
+// Sandbox adds to what sandboxed commands may reach, and to what they may not see.
+type Sandbox struct {
+	Domains  []string `json:"domains"`
+	Writable []string `json:"writable"`
+	Hidden   []string `json:"hidden"`
 }
 
 // The values of Config.Land.

@@ -22,14 +22,25 @@ var keys = []key{
 	newKey("parallel", 8, between(1, 10_000)).withFlag("let `N` agents work at once"),
 	newKey("retries", 2, between(0, 100)).withFlag("send a change back to its author at most `N` times"),
 	newKey("land", LandMerge, oneOf(LandMerge, LandBranch, LandPR)).withFlag("`HOW` to land: merge, branch or pr"),
-	newKey("remote", "", text).withFlag("the `REMOTE` to fetch from and push to"),
+	newKey("remote", "", text).withFlag("the `REMOTE` to fetch from and push to").needsTrust(always),
 	newKey("regenerate", []Regenerate{}, regenerate).fileOnly(),
 	newKey("runner", "builtin", oneOf("builtin")).withFlag("the `RUNNER` that drives agents"),
 	newKey("model", "sonnet", yamlfile.Value.NonBlank).withFlag("the agents' `MODEL`: an alias or an id"),
 	newKey("max_turns", 200, between(1, 1_000_000)).withFlag("stop an agent after `N` turns"),
 	newKey("permission_mode", "acceptEdits", permissionMode).
-		withFlag("the agents' `MODE`: default, acceptEdits, plan, dontAsk or bypassPermissions"),
+		withFlag("the agents' `MODE`: default, acceptEdits, plan, dontAsk or bypassPermissions").needsTrust(looserMode),
 	newKey("budget_usd", 20.0, yamlfile.Value.Amount).withFlag("the most `DOLLARS` that a run may spend; 0 for no limit"),
+	newKey("max_depth", 3, between(0, 100)).withFlag("let agents nest `N` deep"),
+	newKey("max_agents", 200, between(0, 100_000)).withFlag("let a run's agents spawn `N` others"),
+	newList("permissions.allow", rule).withFlag("allow the calls that `RULE` matches, such as 'Bash(npm test *)'").needsTrust(always),
+	newList("permissions.ask", rule).withFlag("ask a person about the calls that `RULE` matches"),
+	newList("permissions.deny", rule).withFlag("refuse the calls that `RULE` matches"),
+	newKey("protected", protectedPaths(), globs).fileOnly().needsTrust(protectsLess),
+	newList("sandbox.domains", yamlfile.Value.NonBlank).needsTrust(always),
+	newList("sandbox.writable", absolutePath).needsTrust(always),
+	newList("sandbox.hidden", absolutePath),
+	newKey("gate_sandbox", true, boolean).needsTrust(switchesOff),
+	newList("plugins", absolutePath).notInRepository("put the plugin in .coppice/plugins"),
 	newKey("worktrees.strategy", "auto", oneOf("auto", "reuse")),
 }
 
@@ -41,6 +52,11 @@ type key struct {
 	setDefault func(*viper.Viper)
 	set        func(*viper.Viper, yamlfile.Value)
 	show       func(*viper.Viper) string
+	addsUp     bool
+	// widens reports whether a value in the repository's file needs trust, given the one below it.
+	widens func(v yamlfile.Value, below string) bool
+	// elsewhere says what to do in place of setting the key in the repository's file.
+	elsewhere string
 }
 
 func newKey[T any](name string, initial T, read func(yamlfile.Value) T) key {
@@ -53,8 +69,31 @@ func newKey[T any](name string, initial T, read func(yamlfile.Value) T) key {
 	}
 }
 
+// newList returns a key whose values add up over all sources, so that none can drop another's.
+func newList[T any](name string, read func(yamlfile.Value) T) key {
+	k := newKey[[]T](name, []T{}, nil).fileOnly()
+	k.addsUp, k.set = true, func(settings *viper.Viper, v yamlfile.Value) {
+		list := settings.Get(name).([]T)
+		for _, element := range v.List() {
+			list = append(list, read(element))
+		}
+		settings.Set(name, list)
+	}
+	return k
+}
+
+func (k key) needsTrust(widens func(v yamlfile.Value, below string) bool) key {
+	k.widens = widens
+	return k
+}
+
+func (k key) notInRepository(instead string) key {
+	k.elsewhere = instead
+	return k
+}
+
 func (k key) withFlag(help string) key {
-	k.flag, k.help = strings.ReplaceAll(k.name, "_", "-"), help
+	k.flag, k.help = strings.ReplaceAll(k.name[strings.LastIndex(k.name, ".")+1:], "_", "-"), help
 	return k
 }
 
@@ -68,6 +107,10 @@ func AddFlags(flags *pflag.FlagSet) {
 	defaults := newLoader()
 	for _, k := range keys {
 		if k.flag == "" {
+			continue
+		}
+		if k.addsUp {
+			flags.StringArray(k.flag, nil, k.help)
 			continue
 		}
 		help := k.help

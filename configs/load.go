@@ -29,6 +29,8 @@ type Sources struct {
 	Env  []string
 	// Flags went through AddFlags, or is nil.
 	Flags *pflag.FlagSet
+	// Trusted lets the repository's file set what Grants lists.
+	Trusted bool
 }
 
 // Origin is one key's value and where it came from.
@@ -57,19 +59,9 @@ func (o Origins) Of(key string) string {
 // place. A mistake is reported even where a higher source overrides it.
 func Load(s Sources) (Config, Origins, error) {
 	l := newLoader()
-	var errs []error
-	if dir, ok := userDir(s.Env, "XDG_CONFIG_HOME", ".config"); ok {
-		path := filepath.Join(dir, "config.yaml")
-		errs = append(errs, l.readFile(path, path))
-	}
-	if s.Root != "" {
-		errs = append(errs, l.readFile(filepath.Join(s.Root, FileName), FileName))
-	}
-	errs = append(errs, l.readVariables(s.Env), l.readFlags(s.Flags))
-	if err := errors.Join(errs...); err != nil {
+	if err := errors.Join(l.readFiles(s), l.readVariables(s.Env), l.readFlags(s.Flags)); err != nil {
 		return Config{}, nil, err
 	}
-
 	var config Config
 	if err := l.settings.UnmarshalExact(&config, func(c *mapstructure.DecoderConfig) { c.TagName = "json" }); err != nil {
 		return Config{}, nil, fmt.Errorf("decode configuration: %w", err)
@@ -86,6 +78,9 @@ func Load(s Sources) (Config, Origins, error) {
 type loader struct {
 	settings *viper.Viper
 	sources  map[string]string
+	// These concern the repository's file.
+	inRepository, trusted bool
+	grants                []string
 }
 
 func newLoader() *loader {
@@ -97,7 +92,24 @@ func newLoader() *loader {
 	return l
 }
 
+func (l *loader) readFiles(s Sources) error {
+	var errs []error
+	if dir, ok := userDir(s.Env, "XDG_CONFIG_HOME", ".config"); ok {
+		path := filepath.Join(dir, "config.yaml")
+		errs = append(errs, l.readFile(path, path))
+	}
+	if s.Root != "" {
+		l.inRepository, l.trusted = true, s.Trusted
+		errs = append(errs, l.readFile(filepath.Join(s.Root, FileName), FileName))
+		l.inRepository = false
+	}
+	return errors.Join(errs...)
+}
+
 func (l *loader) set(k key, v yamlfile.Value) {
+	if l.inRepository && !l.admit(k, v) {
+		return
+	}
 	k.set(l.settings, v)
 	l.sources[k.name] = v.Place()
 }
@@ -121,8 +133,11 @@ func (l *loader) readVariables(env []string) error {
 func (l *loader) readFlags(flags *pflag.FlagSet) error {
 	var errs []error
 	for _, k := range keys {
-		if flags != nil && flags.Changed(k.flag) {
-			errs = append(errs, l.setText(k, "--"+k.flag, flags.Lookup(k.flag).Value.String()))
+		if flags == nil || !flags.Changed(k.flag) {
+			continue
+		}
+		for _, text := range flagValues(flags.Lookup(k.flag)) {
+			errs = append(errs, l.setText(k, "--"+k.flag, text))
 		}
 	}
 	return errors.Join(errs...)

@@ -39,7 +39,8 @@ func (p project) golang() Proposal {
 	case "go.work":
 		return Proposal{Gate: "go list -m -f '{{.Path}}/...' | xargs go test", Evidence: []string{manifest}}
 	case "go.mod":
-		return Proposal{Gate: "go test ./...", Regenerate: rebuild("go.sum", "go mod tidy"), Evidence: []string{manifest}}
+		tidy := Regenerate{Paths: []string{"go.mod", "go.sum"}, Run: "rm -f go.sum && go mod tidy"}
+		return Proposal{Gate: "go test ./...", Regenerate: []Regenerate{tidy}, Evidence: []string{manifest}}
 	}
 	return Proposal{}
 }

@@ -3,7 +3,9 @@ package configs
 import (
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -37,6 +39,22 @@ func permissionMode(v yamlfile.Value) string {
 		return "bypassPermissions"
 	}
 	return mode
+}
+
+func boolean(v yamlfile.Value) bool {
+	return slices.Contains([]string{"true", "yes", "on"}, v.OneOf("true", "false", "yes", "no", "on", "off"))
+}
+
+func rule(v yamlfile.Value) Rule {
+	return Rule{Text: strings.TrimSpace(v.NonBlank()), Source: v.Place()}
+}
+
+func absolutePath(v yamlfile.Value) string {
+	path := strings.TrimSpace(v.NonBlank())
+	if path != "" && !filepath.IsAbs(path) && !strings.HasPrefix(path, "~/") {
+		v.Errorf("want a path that starts with / or ~/, not %q", path)
+	}
+	return path
 }
 
 func globs(v yamlfile.Value) []string {

@@ -14,6 +14,7 @@ import (
 
 	"coppice/configs"
 	"coppice/internal/proc"
+	"coppice/orchestrator/internal/authority"
 	"coppice/orchestrator/internal/daemon"
 	"coppice/worktree"
 )
@@ -54,6 +55,7 @@ type Client struct {
 	procs   *proc.Group
 	repo    *worktree.Repo
 	home    daemon.Home
+	place   authority.Place
 	link    link
 }
 
@@ -76,6 +78,12 @@ func Open(ctx context.Context, o Options) (*Client, error) {
 		return nil, badInput(err)
 	}
 	c := &Client{options: o, procs: procs, repo: repo, home: daemon.HomeOf(repo.CommonDir())}
+	c.place = authority.Place{Root: repo.Root(), CommonDir: repo.CommonDir(), Env: o.Env}
+	if c.home.HoldsSlot(repo.Root()) { // an agent may have written the files there
+		if c.place.Root = c.mainCheckout(); c.place.Root == repo.Root() {
+			c.place.Root = ""
+		}
+	}
 	if err := c.home.CheckFormat(); err != nil {
 		repo.Close()
 		return nil, badInput(err)
@@ -90,7 +98,7 @@ func (c *Client) Close() {
 }
 
 // Root returns the top of the checkout, or "" in a bare repository.
-func (c *Client) Root() string { return c.repo.Root() }
+func (c *Client) Root() string { return c.place.Root }
 
 // mainCheckout prefers the checkout that owns the git directory, which outlives any linked one.
 func (c *Client) mainCheckout() string {
@@ -98,14 +106,4 @@ func (c *Client) mainCheckout() string {
 		return filepath.Dir(common)
 	}
 	return cmp.Or(c.repo.Root(), c.repo.CommonDir())
-}
-
-// Config returns the configuration that a run started now would have.
-func (c *Client) Config() (configs.Config, configs.Origins, error) {
-	return c.loadConfig(c.options.Flags)
-}
-
-func (c *Client) loadConfig(flags *pflag.FlagSet) (configs.Config, configs.Origins, error) {
-	config, origins, err := configs.Load(configs.Sources{Root: c.repo.Root(), Env: c.options.Env, Flags: flags})
-	return config, origins, badInput(err)
 }

@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"coppice/agents"
+	"coppice/internal/sandbox"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/worktree"
 )
@@ -39,7 +41,7 @@ func Doctor(ctx context.Context, o Options) []Check {
 		return []Check{problem("repository", err.Error(), "Coppice needs git 2.38 or newer, a repository with a commit, and a store no newer than itself")}
 	}
 	defer c.Close()
-	checks := []Check{passed("repository", c.repo.CommonDir()), c.checkLocks(), c.checkConfig(ctx), c.checkKey()}
+	checks := []Check{passed("repository", c.repo.CommonDir()), c.checkLocks(), c.checkConfig(ctx), c.checkKey(), c.checkSandbox(ctx), c.checkKit()}
 	pool, err := call(ctx, c, protocol.Slots, protocol.None{})
 	if err != nil {
 		return append(checks, checkDisk(c.repo.CommonDir()),
@@ -70,6 +72,24 @@ func (c *Client) checkKey() Check {
 		return warning("keys", err.Error(), "export it to run goals and prompts; commands need no key")
 	}
 	return passed("keys", "a key for Anthropic is set; it has not been tried")
+}
+
+func (c *Client) checkSandbox(ctx context.Context) Check {
+	if err := sandbox.Available(ctx, c.procs, c.options.Env); err != nil {
+		return warning("sandbox", "there is none, so models' commands will ask and the gate runs unconfined", err.Error())
+	}
+	return passed("sandbox", "models' commands run confined")
+}
+
+func (c *Client) checkKit() Check {
+	s, err := c.load(c.options.Flags)
+	if err := cmp.Or(err, s.kitErr); err != nil {
+		return problem("permissions", err.Error(), "correct that file")
+	}
+	if warnings := append(s.untrusted(), s.kit.Warnings()...); len(warnings) > 0 {
+		return warning("permissions", strings.Join(warnings, "; "), "`coppice permissions` shows what is in force")
+	}
+	return passed("permissions", fmt.Sprintf("mode %s, %d rule(s)", s.config.PermissionMode, len(s.kit.Rules())))
 }
 
 // checkLocks looks for locks that no living git would hold for so long.

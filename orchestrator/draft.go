@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -12,9 +13,10 @@ import (
 
 	"coppice/agents"
 	"coppice/configs"
-	"coppice/internal/proc"
+	"coppice/internal/sandbox"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
+	"coppice/worktree"
 )
 
 // draft is a run being put together. Everything that can be wrong with it is
@@ -23,9 +25,11 @@ type draft struct {
 	*Client
 	run      record.Run
 	settings record.Settings
-	origins  configs.Origins
-	specs    []record.Spec
-	notices  []string
+	setting
+	// holdsModelsWork is set when a resumed run has a model's change that is only to be queued.
+	holdsModelsWork bool
+	specs           []record.Spec
+	notices         []string
 	// subject is equal for repeats of one request, which share a pull request.
 	subject string
 }
@@ -52,24 +56,12 @@ func newRunID() string {
 }
 
 func (d *draft) configure(flags *pflag.FlagSet) (err error) {
-	if d.settings.Config, d.origins, err = d.loadConfig(flags); err != nil {
+	if d.setting, err = d.load(flags); err != nil {
 		return err
 	}
-	d.settings.Flags = map[string]string{}
-	for _, origin := range d.origins {
-		flag := flags.Lookup(flagOf(origin.Key))
-		switch {
-		case flag == nil:
-		case flag.Changed:
-			d.settings.Flags[flag.Name] = flag.Value.String()
-		case strings.HasPrefix(origin.Source, "COPPICE_"):
-			d.settings.Flags[flag.Name] = proc.Getenv(d.options.Env, origin.Source)
-		}
-	}
-	return d.blame("model", agents.CheckModel(d.settings.Config.Model))
+	d.settings = record.Settings{Config: d.config, Flags: configs.Overrides(configs.Sources{Env: d.options.Env, Flags: flags})}
+	return d.blame("model", agents.CheckModel(d.config.Model))
 }
-
-func flagOf(key string) string { return strings.ReplaceAll(key, "_", "-") }
 
 // blame locates an error at the place that set a key.
 func (d *draft) blame(key string, err error) error {
@@ -79,16 +71,46 @@ func (d *draft) blame(key string, err error) error {
 	return badInput(err)
 }
 
-// checkKey refuses tasks that need a model when there is no key for one.
-func (d *draft) checkKey(specs []record.Spec) error {
-	if slices.ContainsFunc(specs, func(spec record.Spec) bool { return spec.Prompt != "" }) {
-		return badInput(agents.CheckKey(d.options.Env))
+// equip makes sure that specs' models can work, and tells of the limits that they work under.
+func (d *draft) equip(ctx context.Context, specs []record.Spec) error {
+	d.notices = append(d.notices, d.untrusted()...)
+	prompts := slices.ContainsFunc(specs, func(spec record.Spec) bool { return spec.Prompt != "" })
+	if prompts {
+		if err := cmp.Or(d.kitErr, agents.CheckKey(d.options.Env)); err != nil {
+			return badInput(err)
+		}
+		d.notices = append(d.notices, d.kit.Warnings()...)
+	} else if d.kitErr != nil {
+		d.notices = append(d.notices, "no hooks will run: "+d.kitErr.Error())
+	}
+	if d.holdsModelsWork || slices.ContainsFunc(specs, record.Spec.ByModel) {
+		d.confine(ctx)
 	}
 	return nil
 }
 
+// confine decides once, for the whole run, whether there is a sandbox.
+func (d *draft) confine(ctx context.Context) {
+	if d.config.PermissionMode == "bypassPermissions" {
+		d.notices = append(d.notices, "permissions are bypassed: models' commands and the gate run unconfined, as you")
+		return
+	}
+	if hooks, _ := d.repo.HooksPath(ctx); hooks != "" { // if git cannot tell, it runs none either
+		d.settings.Config.Protected = append(slices.Clone(d.config.Protected), hooks)
+	}
+	if err := sandbox.Available(ctx, d.procs, d.options.Env); err != nil {
+		d.notices = append(d.notices, "there is no sandbox, so models' commands that are not read-only will ask, and the gate runs unconfined: "+err.Error())
+		return
+	}
+	box := d.config.Sandbox
+	d.settings.Confine = &worktree.Confinement{Domains: box.Domains, Writable: d.place.Expand(box.Writable), Hidden: d.place.Expand(box.Hidden)}
+	if !d.config.GateSandbox && d.config.Gate != "" {
+		d.notices = append(d.notices, "gate_sandbox is off: the gate runs models' changes unconfined")
+	}
+}
+
 func (d *draft) start(ctx context.Context) (string, error) {
-	if err := d.checkKey(d.specs); err != nil {
+	if err := d.equip(ctx, d.specs); err != nil {
 		return "", err
 	}
 	if _, err := configs.StateDir(d.options.Env); err != nil {
@@ -100,6 +122,7 @@ func (d *draft) start(ctx context.Context) (string, error) {
 	if ctx.Err() != nil {
 		return "", ctx.Err()
 	}
+	d.run.Root = d.place.Root
 	// Once sent, the run may exist, and the caller needs its id to stop it.
 	_, err := call(context.WithoutCancel(ctx), d.Client, protocol.Start, protocol.StartRequest{
 		Run: d.run, Settings: d.settings, Specs: d.specs, Notices: d.notices, Env: d.options.Env,

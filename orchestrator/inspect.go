@@ -117,9 +117,13 @@ type Type struct {
 
 // Types lists the types that agents can have.
 func (c *Client) Types() ([]Type, error) {
+	s, err := c.loadKit()
+	if err != nil {
+		return nil, err
+	}
 	var types []Type
-	for _, t := range agents.BuiltinTypes() {
-		types = append(types, Type{Name: t.Name, Description: t.Description, Tools: t.Tools, Source: t.Source, Model: t.Model})
+	for _, t := range s.kit.Types() {
+		types = append(types, Type{Name: t.Name, Description: t.Description, Tools: append([]string{}, t.Tools...), Source: t.Source, Model: t.Model})
 	}
 	return types, nil
 }

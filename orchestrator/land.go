@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -51,7 +52,21 @@ func (d *draft) branchSpec(ctx context.Context, branch, onto string) (record.Spe
 		branches, _ := d.repo.Branches(ctx) // only for a suggestion
 		err = fmt.Errorf("there is no branch %q; %s", branch, didYouMean(branch, branches, "`git branch` lists them"))
 	}
-	return record.Spec{ID: branch, Message: message, Given: &record.Given{Change: change, Author: author, Branch: branch}}, badInput(err)
+	given := &record.Given{Change: change, Author: author, Branch: branch, ByModel: err == nil && d.keptForModel(ctx, branch)}
+	return record.Spec{ID: branch, Message: message, Given: given}, badInput(err)
+}
+
+var keptBranch = regexp.MustCompile(`^coppice[/-]([a-z][a-z2-7]{5})[/-]`)
+
+// keptForModel reports whether a branch holds a model's unlanded work, whose gate belongs in the sandbox.
+func (d *draft) keptForModel(ctx context.Context, branch string) bool {
+	run := keptBranch.FindStringSubmatch(branch)
+	if run == nil {
+		return false
+	}
+	history, err := d.history(ctx, run[1])
+	task := slices.IndexFunc(history.States, func(state record.State) bool { return state.KeptOn == branch })
+	return err != nil || task < 0 || history.Specs[task].ByModel() // what is not known may be a model's
 }
 
 // Undo starts a run that reverts, through the merge queue, what a run or one
@@ -71,7 +86,7 @@ func (c *Client) Undo(ctx context.Context, runOrTask string, timeout time.Durati
 	}
 	// The gate that let the work in is the one to let it out.
 	d := &draft{Client: c, run: record.Run{ID: newRunID(), Kind: record.FromUndo, Started: time.Now(), Deadline: deadlineAfter(timeout)}}
-	if err := d.reconfigure(history.Settings); err != nil {
+	if err := cmp.Or(d.reconfigure(history.Settings), d.keepTarget(history.Run)); err != nil {
 		return "", err
 	}
 	d.run.Title, d.run.Target = record.Subject("Undo "+cmp.Or(runOrTask, f.run.ID)), f.run.Target

@@ -16,24 +16,6 @@ import (
 	"coppice/orchestrator/internal/record"
 )
 
-// Stop stops a run or one agent, keeping all work, and returns the run once
-// that has ended. An agent is named by its task's id, or by RUN/ID.
-func (c *Client) Stop(ctx context.Context, runOrAgent string) (Run, error) {
-	held := withRecovery(ctx, recovery{hold: true})
-	f, err := c.findRunOrTask(held, runOrAgent)
-	if err != nil {
-		return Run{}, err
-	}
-	request := protocol.StopRequest{Run: f.run.ID, Why: "stopped by the user", Env: c.options.Env}
-	if f.task != nil {
-		request.Task = &f.task.Task
-	}
-	if _, err := call(held, c, protocol.Stop, request); err != nil {
-		return Run{}, err
-	}
-	return c.Status(ctx, f.run.ID)
-}
-
 // ResumeRequest carries on what did not succeed in a run.
 type ResumeRequest struct {
 	Run string
@@ -47,6 +29,9 @@ type ResumeRequest struct {
 // Resume carries on a run under the configuration as it is now, and the flags
 // that the run was given. It returns the run's id.
 func (c *Client) Resume(ctx context.Context, request ResumeRequest) (run string, err error) {
+	if request.File == "" && len(request.Only) > 0 {
+		return "", badInput(errors.New("--only picks tasks from a task file; give that with -f"))
+	}
 	m, err := c.mirrorOf(withRecovery(ctx, recovery{run: request.Run}), request.Run)
 	if err != nil {
 		return "", err
@@ -67,13 +52,14 @@ func (c *Client) Resume(ctx context.Context, request ResumeRequest) (run string,
 	if err := d.reaim(ctx, history); err != nil {
 		return "", err
 	}
-	drop, err := d.correct(ctx, history, request)
+	correction, err := d.correct(ctx, history, request)
 	if err != nil {
 		return "", err
 	}
 	_, err = call(context.WithoutCancel(ctx), c, protocol.Resume, protocol.ResumeRequest{
 		Run: run, Ended: history.Run.Ended, Deadline: deadlineAfter(request.Timeout), Settings: d.settings,
-		Specs: d.specs, Drop: drop, Landing: d.run.Landing, Origin: d.run.Origin, Env: c.options.Env,
+		Specs: d.specs, Drop: correction.drop, Leave: correction.leave,
+		Notices: d.notices, Landing: d.run.Landing, Origin: d.run.Origin, Env: c.options.Env,
 	})
 	return run, err
 }
@@ -91,24 +77,35 @@ func (d *draft) reconfigure(earlier record.Settings) error {
 	if err := d.configure(d.options.Flags); err != nil {
 		return err
 	}
-	values := map[string]string{}
+	values := map[string][]string{}
 	maps.Copy(values, earlier.Flags)
-	maps.Copy(values, d.settings.Flags)
+	for name, now := range d.settings.Flags {
+		values[name] = slices.Concat(values[name], now) // the last one counts, and rules add up
+	}
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	configs.AddFlags(flags)
-	for name, value := range values {
-		if err := flags.Set(name, value); err != nil {
-			return badInput(err)
+	for name, list := range values {
+		for _, value := range list {
+			if err := flags.Set(name, value); err != nil {
+				return badInput(err)
+			}
 		}
 	}
 	return d.configure(flags)
 }
 
+func (d *draft) keepTarget(earlier record.Run) error {
+	if _, given := d.settings.Flags["target"]; given && d.config.Target != earlier.Target {
+		return badInput(fmt.Errorf("run %s has the target %s, which cannot be changed", earlier.ID, earlier.Target))
+	}
+	return nil
+}
+
 // reaim lets a run that a remote refused, say, carry on as a pull request.
 func (d *draft) reaim(ctx context.Context, h record.History) error {
 	now, before := d.settings.Config, h.Settings.Config
-	if target, given := d.settings.Flags["target"]; given && target != h.Run.Target {
-		return badInput(fmt.Errorf("run %s lands on %s, and cannot change its target", h.Run.ID, h.Run.Target))
+	if err := d.keepTarget(h.Run); err != nil {
+		return err
 	}
 	if now.Land == before.Land && now.Remote == before.Remote {
 		if err := d.repo.Fetch(ctx, d.run.Landing); err != nil {
@@ -123,42 +120,4 @@ func (d *draft) reaim(ctx context.Context, h record.History) error {
 		return nil
 	}
 	return errors.Join(d.findOrigin(ctx), d.chooseLanding(ctx))
-}
-
-// correct finds the specs that replace the run's, and the tasks to drop.
-func (d *draft) correct(ctx context.Context, h record.History, request ResumeRequest) (drop []string, err error) {
-	tip, err := d.repo.Tip(ctx, d.run.Landing)
-	if err != nil {
-		tip = d.run.Origin // a branch of the run's own is made again
-	}
-	if request.File != "" {
-		if h.Run.Kind != record.FromFile {
-			return nil, badInput(fmt.Errorf("run %s was not started from a task file", h.Run.ID))
-		}
-		if d.specs, err = d.readTasks(ctx, request.File, request.Only, tip); err != nil {
-			return nil, err
-		}
-	}
-	toRun := map[string]record.Spec{}
-	for _, spec := range d.specs {
-		toRun[spec.ID] = spec
-	}
-	for i, spec := range h.Specs {
-		_, corrected := toRun[spec.ID]
-		switch state := h.States[i]; {
-		case state.Status.Good():
-			delete(toRun, spec.ID)
-		case corrected || state.Dropped || spec.Spawn != nil && request.File != "":
-		case request.File != "":
-			drop = append(drop, spec.ID)
-		case h.Run.Kind == record.FromBranches: // the user may have mended the branch
-			if spec, err = d.branchSpec(ctx, spec.ID, tip); err != nil {
-				return nil, err
-			}
-			d.specs = append(d.specs, spec)
-		case !state.Unjudged:
-			toRun[spec.ID] = spec
-		}
-	}
-	return drop, d.checkKey(slices.Collect(maps.Values(toRun)))
 }

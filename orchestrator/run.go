@@ -14,6 +14,7 @@ type Status string
 const (
 	Pending   Status = "pending"
 	Running   Status = "running"
+	Waiting   Status = "waiting"
 	Queued    Status = "queued"
 	Landed    Status = "landed"
 	Done      Status = "done"
@@ -65,6 +66,10 @@ type Run struct {
 	Result  string   `json:"result"`
 	Tasks   []Task   `json:"tasks"`
 	Notices []string `json:"notices,omitempty"`
+	// Inbox holds what waits for a person.
+	Inbox []InboxEntry `json:"inbox,omitempty"`
+	// Denied holds the rules that would have allowed calls about which nobody could be asked.
+	Denied []string `json:"denied,omitempty"`
 }
 
 // Task is one unit of work. Its agent has the same name.

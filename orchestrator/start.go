@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,7 +31,11 @@ type Request struct {
 	Only []string
 	// Timeout stops the run after so long. Zero never does.
 	Timeout time.Duration
-	// CI accepts a checkout with a detached HEAD and no branches.
+	// Plan lets nothing be written until a person approves the agent's plan.
+	Plan bool
+	// Review holds each change for a person's approval.
+	Review bool
+	// CI never waits for a person, and accepts a checkout with a detached HEAD and no branches.
 	CI bool
 }
 
@@ -84,6 +89,8 @@ func (r Request) check() error {
 		return errors.New("the goal is longer than the limit of 1 MiB")
 	case hasGoal && len(r.Only) > 0:
 		return errors.New("--only picks tasks from a task file; a goal has none yet")
+	case r.CI && (r.Plan || r.Review):
+		return errors.New("--plan and --review wait for a person, which --ci never does")
 	case !hasGoal && r.Agent != "":
 		return errors.New("--agent takes a goal; in a task file, give each task its `agent`")
 	}
@@ -102,20 +109,28 @@ func (c *Client) draftOf(ctx context.Context, request Request) (*draft, error) {
 	if request.File != "" {
 		d.run.Kind, d.run.Title, d.subject = record.FromFile, "Run "+filepath.Base(request.File), filepath.Base(request.File)
 	}
+	d.run.Plan, d.run.Review, d.run.Unattended = request.Plan, request.Review, request.CI
 	if err := d.aim(ctx, request.CI); err != nil {
 		return nil, err
 	}
 	if request.File != "" {
-		d.specs, err = d.readTasks(ctx, request.File, request.Only, d.run.Origin)
+		data, err := d.readTaskFile(request.File)
+		if err != nil {
+			return nil, badInput(err)
+		}
+		d.specs, err = d.expandTasks(ctx, request.File, data, request.Only, d.run.Origin)
+		if request.Plan && slices.ContainsFunc(d.specs, func(spec record.Spec) bool { return spec.Command != "" }) {
+			return nil, badInput(errors.New("--plan cannot hold back a task's `run` command; use --review to see each change first"))
+		}
 		return d, err
 	}
 	kind := agents.Coordinator()
 	if request.Agent != "" {
-		if kind, err = worker.FindType(request.Agent); err != nil {
+		if kind, err = d.findType(request.Agent); err != nil {
 			return nil, badInput(err)
 		}
 	}
-	d.specs = []record.Spec{{ID: kind.Name, Type: kind.Name, Prompt: request.Goal, Subject: d.run.Title, Model: d.modelFlag()}}
+	d.specs = []record.Spec{{ID: kind.Name, Type: kind.Name, Coordinates: request.Agent == "", Prompt: request.Goal, Subject: d.run.Title, Model: d.modelFlag()}}
 	return d, nil
 }
 
@@ -127,16 +142,12 @@ func (d *draft) modelFlag() string {
 	return ""
 }
 
-// readTasks expands a task file against the files of a commit.
-func (d *draft) readTasks(ctx context.Context, name string, only []string, commit string) ([]record.Spec, error) {
-	data, err := d.readTaskFile(name)
-	if err != nil {
-		return nil, badInput(err)
-	}
+// expandTasks expands a task file against the files of a commit.
+func (d *draft) expandTasks(ctx context.Context, name string, data []byte, only []string, commit string) ([]record.Spec, error) {
 	tasks, err := taskfile.Parse(name, data, taskfile.Options{
 		Only: only, CheckModel: agents.CheckModel,
 		Paths:      func() ([]string, error) { return d.repo.TrackedPaths(ctx, commit) },
-		CheckAgent: func(name string) error { _, err := worker.FindType(name); return err },
+		CheckAgent: func(name string) error { _, err := d.findType(name); return err },
 	})
 	specs := make([]record.Spec, len(tasks))
 	for i, t := range tasks {

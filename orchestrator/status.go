@@ -3,6 +3,7 @@ package orchestrator
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"coppice/orchestrator/internal/protocol"
@@ -19,6 +20,7 @@ type mirror struct {
 	gate    string
 	tasks   []protocol.TaskView
 	notices []string
+	inbox   []protocol.InboxEntry
 }
 
 // refresh waits until the run differs from the mirror, or has ended.
@@ -27,7 +29,7 @@ func (c *Client) refresh(ctx context.Context, m *mirror) error {
 	if err != nil {
 		return err
 	}
-	m.cursor, m.run, m.gate = progress.Cursor, progress.Run, progress.Gate
+	m.cursor, m.run, m.gate, m.inbox = progress.Cursor, progress.Run, progress.Gate, progress.Inbox
 	m.tasks = append(m.tasks, make([]protocol.TaskView, m.run.Tasks-len(m.tasks))...)
 	for _, task := range progress.Tasks {
 		m.tasks[task.Task] = task
@@ -39,12 +41,14 @@ func (c *Client) refresh(ctx context.Context, m *mirror) error {
 }
 
 func (m *mirror) view() Run {
-	run := Run{Summary: summarize(m.run), Gate: m.gate, Tasks: make([]Task, 0, len(m.tasks)), Notices: m.notices}
+	run := Run{Summary: summarize(m.run), Gate: m.gate, Tasks: make([]Task, 0, len(m.tasks)), Notices: m.notices, Inbox: inboxOf(m.inbox)}
 	for _, task := range m.tasks {
 		if !task.State.Dropped {
-			run.Tasks = append(run.Tasks, taskOf(task))
+			run.Tasks, run.Denied = append(run.Tasks, taskOf(task)), append(run.Denied, task.State.Denied...)
 		}
 	}
+	slices.Sort(run.Denied)
+	run.Denied = slices.Compact(run.Denied)
 	if m.run.Kind == record.FromGoal {
 		run.Result = m.tasks[0].State.Result
 	}

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -37,6 +40,8 @@ func (d *positiveDuration) Set(text string) (err error) {
 
 // see detaches from a run, or follows it to its end. An interruption stops it.
 func (a *app) see(ctx context.Context, client *orchestrator.Client, run string, l launch) error {
+	// Ctrl-C also ends a reader such as tee, and the run must still be stopped and saved.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if l.detach && ctx.Err() == nil {
 		started, err := client.Status(ctx, run)
 		if err != nil {
@@ -61,7 +66,17 @@ func (a *app) see(ctx context.Context, client *orchestrator.Client, run string, 
 func (a *app) watch(ctx context.Context, client *orchestrator.Client, run string) (orchestrator.Run, error) {
 	progress := display.NewProgress(a.stderr)
 	defer progress.Close()
-	return client.Wait(ctx, run, progress.Update)
+	if !a.canAsk() {
+		return client.Wait(ctx, run, progress.Update)
+	}
+	asking, stop := context.WithCancel(ctx)
+	defer stop()
+	asker := &asker{client: client, progress: progress, inbox: make(chan []orchestrator.InboxEntry, 1)}
+	go asker.serve(asking)
+	return client.Wait(ctx, run, func(run orchestrator.Run) {
+		progress.Update(run)
+		asker.update(run.Inbox)
+	})
 }
 
 // report prints an ended run, and fails unless it succeeded.

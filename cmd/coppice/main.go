@@ -28,7 +28,11 @@ var errReported = errors.New("the work failed")
 func main() { os.Exit(execute()) }
 
 func execute() int {
-	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, restore := signal.NotifyContext(context.Background(), signals...)
 	defer restore()
 	context.AfterFunc(ctx, restore) // a second Ctrl-C ends this process at once
 
@@ -80,6 +84,7 @@ func (a *app) root() *cobra.Command {
 	}
 	group("Work:", a.runCommand(), a.landCommand(), a.waitCommand(), a.stopCommand(), a.resumeCommand(), a.undoCommand())
 	group("Look:", a.statusCommand(), a.runsCommand(), a.queueCommand(), a.logsCommand(), a.diffCommand(), a.pathCommand(), a.typesCommand())
+	group("Decide:", a.inboxCommand(), a.approveCommand(), a.denyCommand(), a.answerCommand(), a.permissionsCommand(), a.trustCommand())
 	group("Set up and maintain:", a.demoCommand(), a.initCommand(), a.configCommand(), a.doctorCommand(), a.gcCommand(),
 		a.serveCommand(), a.daemonCommand(), a.versionCommand())
 	return root

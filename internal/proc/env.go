@@ -51,3 +51,13 @@ func LookPath(program string, env []string) (string, error) {
 func hasMarker(environ []byte, marker string) bool {
 	return strings.Contains("\x00"+string(environ), "\x00"+marker)
 }
+
+// ProviderKeys names the variables of env that hold keys to models and other services.
+func ProviderKeys(env []string) (names []string) {
+	for _, entry := range env {
+		if name, _, _ := strings.Cut(entry, "="); strings.HasSuffix(name, "_API_KEY") || strings.HasSuffix(name, "_AUTH_TOKEN") {
+			names = append(names, name)
+		}
+	}
+	return names
+}

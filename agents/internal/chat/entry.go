@@ -20,6 +20,8 @@ const (
 	KindResult  Kind = "result"  // the outcome of the call with this ID
 	KindSummary Kind = "summary" // stands for the turns before it
 	KindNote    Kind = "note"    // for people only
+	KindAsked   Kind = "asked"   // the call with this ID waits for approval, and has not run
+	KindDecided Kind = "decided" // that wait is over, with Decision
 )
 
 // Entry is one record of a transcript. Its JSON is a stored format: add to it, never change it.
@@ -42,6 +44,25 @@ type Entry struct {
 	Failed bool `json:"failed,omitempty"`
 	// Seen maps the files that a result showed or wrote, by relative path, to hashes of their content.
 	Seen map[string]string `json:"seen,omitempty"`
+	// Decision says who or what allowed or denied the call.
+	Decision *Decision `json:"decision,omitempty"`
+	// Planning is set on the result that began or ended plan mode.
+	Planning *bool `json:"planning,omitempty"`
+}
+
+// Decision is the record of a call being allowed or denied.
+type Decision struct {
+	Tool     string `json:"tool"`
+	Argument string `json:"argument,omitempty"`
+	// Decision is allow or deny.
+	Decision string `json:"decision"`
+	// Rule and Source are those of the rule that decided, or that made the call ask.
+	Rule   string `json:"rule,omitempty"`
+	Source string `json:"source,omitempty"`
+	// By names the person, hook or mode that decided, where no rule did.
+	By string `json:"by,omitempty"`
+	// Suggest is an allow rule that would have let a denied call run.
+	Suggest string `json:"suggest,omitempty"`
 }
 
 // ToolDef is a tool as the model is told of it.

@@ -7,7 +7,7 @@ import (
 )
 
 var editSpec = tool.Spec{
-	Name: "Edit",
+	Name: "Edit", Argument: "file_path",
 	Description: "Replaces text in a file that you have read. old_string must match exactly, indentation included " +
 		"and without Read's line numbers, and in one place only unless replace_all is set. The file's line ends are kept.",
 }

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 
+	"coppice/agents/internal/permission"
+	"coppice/agents/internal/realpath"
 	"coppice/agents/internal/tool"
 )
 
@@ -28,13 +30,13 @@ var errTooLarge = fmt.Errorf("the file is over %d MiB, too large for this tool",
 func Tools(w tool.Workspace, seen func(path string) string) tool.Set {
 	f := files{workspace: w, seen: seen}
 	return tool.Set{
-		tool.New(readSpec, tool.Harmless, f.read),
-		tool.New(globSpec, tool.Harmless, f.glob),
-		tool.New(grepSpec, tool.Harmless, f.grep),
-		tool.New(lsSpec, tool.Harmless, f.ls),
-		tool.New(writeSpec, tool.WritesFiles, f.write),
-		tool.New(editSpec, tool.WritesFiles, f.edit),
-		tool.New(multiEditSpec, tool.WritesFiles, f.multiEdit),
+		tool.New(readSpec, permission.ReadsFiles, f.read),
+		tool.New(globSpec, permission.ReadsFiles, f.glob),
+		tool.New(grepSpec, permission.ReadsFiles, f.grep),
+		tool.New(lsSpec, permission.ReadsFiles, f.ls),
+		tool.New(writeSpec, permission.WritesFiles, f.write),
+		tool.New(editSpec, permission.WritesFiles, f.edit),
+		tool.New(multiEditSpec, permission.WritesFiles, f.multiEdit),
 	}
 }
 
@@ -48,6 +50,15 @@ func (f files) absolute(path string) string {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(f.workspace.Dir(), path)
+}
+
+// screen returns the test for files, at or under an absolute dir, that a call must
+// not show. It follows the links in dir alone, as the searches do.
+func screen(call tool.Call, dir string) func(path string) bool {
+	screens, target := tool.TermsOf(call).Screens, realpath.Resolve(dir)
+	return func(path string) bool {
+		return screens != nil && screens(path, filepath.Join(target, strings.TrimPrefix(path, dir)))
+	}
 }
 
 // display makes an absolute path relative, if it is in the workspace.

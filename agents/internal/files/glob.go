@@ -19,7 +19,7 @@ import (
 const maxGlobbed = 100
 
 var globSpec = tool.Spec{
-	Name:        "Glob",
+	Name: "Glob", Argument: "path",
 	Description: "Finds files by name, ignored ones included, newest first.",
 	Concurrent:  true,
 }
@@ -29,7 +29,7 @@ type globInput struct {
 	Path    string `json:"path,omitempty" jsonschema:"The folder to search, by default your working folder"`
 }
 
-func (f files) glob(ctx context.Context, _ tool.Call, in globInput) (tool.Output, error) {
+func (f files) glob(ctx context.Context, call tool.Call, in globInput) (tool.Output, error) {
 	if !doublestar.ValidatePattern(in.Pattern) {
 		return tool.Output{}, fmt.Errorf("%q is not a valid pattern; close its brackets and braces, or escape them", in.Pattern)
 	}
@@ -51,6 +51,7 @@ func (f files) glob(ctx context.Context, _ tool.Call, in globInput) (tool.Output
 		return tool.Output{}, err
 	}
 
+	hidden := screen(call, base)
 	var found []string
 	modified := map[string]time.Time{}
 	for _, name := range names {
@@ -58,7 +59,7 @@ func (f files) glob(ctx context.Context, _ tool.Call, in globInput) (tool.Output
 			continue
 		}
 		path := filepath.Join(base, name)
-		if info, err := os.Lstat(path); err == nil {
+		if info, err := os.Lstat(path); err == nil && !hidden(path) {
 			found = append(found, f.display(path))
 			modified[f.display(path)] = info.ModTime()
 		}

@@ -20,7 +20,7 @@ const (
 )
 
 var grepSpec = tool.Spec{
-	Name:        "Grep",
+	Name: "Grep", Argument: "path",
 	Description: "Searches the content of files. Binary files are skipped, and so are those that git ignores, unless path names them.",
 	Concurrent:  true,
 }
@@ -43,7 +43,7 @@ type grepInput struct {
 	Offset     int    `json:"offset,omitempty" jsonschema:"Lines of output to skip"`
 }
 
-func (f files) grep(ctx context.Context, _ tool.Call, in grepInput) (tool.Output, error) {
+func (f files) grep(ctx context.Context, call tool.Call, in grepInput) (tool.Output, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, searchTimeout, errSearchTimeout)
 	defer cancel()
 	m, err := newMatcher(in)
@@ -54,6 +54,7 @@ func (f files) grep(ctx context.Context, _ tool.Call, in grepInput) (tool.Output
 	if err != nil {
 		return tool.Output{}, err
 	}
+	paths = slices.DeleteFunc(paths, screen(call, f.absolute(in.Path)))
 	out := window{skip: max(in.Offset, 0), room: valueOr(in.HeadLimit, defaultGrepLines)}
 	if out.room <= 0 {
 		out.room = math.MaxInt

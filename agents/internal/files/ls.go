@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,7 +18,7 @@ import (
 const maxListed = 1000
 
 var lsSpec = tool.Spec{
-	Name:        "LS",
+	Name: "LS", Argument: "path",
 	Description: "Lists one folder. The names of folders end in a slash.",
 	Concurrent:  true,
 }
@@ -27,7 +28,7 @@ type lsInput struct {
 	Ignore []string `json:"ignore,omitempty" jsonschema:"Glob patterns of names to leave out"`
 }
 
-func (f files) ls(_ context.Context, _ tool.Call, in lsInput) (tool.Output, error) {
+func (f files) ls(_ context.Context, call tool.Call, in lsInput) (tool.Output, error) {
 	if err := f.checkFolder(in.Path); err != nil {
 		return tool.Output{}, err
 	}
@@ -35,12 +36,13 @@ func (f files) ls(_ context.Context, _ tool.Call, in lsInput) (tool.Output, erro
 	if err != nil {
 		return tool.Output{}, err
 	}
+	hidden := screen(call, f.absolute(in.Path))
 	var names []string
 	for _, entry := range entries {
 		ignores := func(pattern string) bool {
 			return doublestar.MatchUnvalidated(strings.TrimSuffix(pattern, "/"), entry.Name())
 		}
-		if !isGitDir(entry.Name()) && !slices.ContainsFunc(in.Ignore, ignores) {
+		if !isGitDir(entry.Name()) && !slices.ContainsFunc(in.Ignore, ignores) && !hidden(filepath.Join(f.absolute(in.Path), entry.Name())) {
 			names = append(names, listedName(entry))
 		}
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 var multiEditSpec = tool.Spec{
-	Name: "MultiEdit",
+	Name: "MultiEdit", Argument: "file_path",
 	Description: "Makes several edits to one file, by the rules of Edit. " +
 		"Each applies to the result of the one before. If any fails, none is made.",
 }

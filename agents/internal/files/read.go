@@ -20,7 +20,7 @@ const (
 )
 
 var readSpec = tool.Spec{
-	Name: "Read",
+	Name: "Read", Argument: "file_path",
 	Description: "Reads a text file, with numbered lines, 2000 at a time. " +
 		"In all file tools a path is absolute, or relative to your working folder.",
 	Concurrent: true,

@@ -7,7 +7,7 @@ import (
 )
 
 var writeSpec = tool.Spec{
-	Name: "Write",
+	Name: "Write", Argument: "file_path",
 	Description: "Creates a file, and its folders, or replaces all of one that you have read. " +
 		"To change part of a file, use Edit.",
 }

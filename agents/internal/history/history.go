@@ -3,6 +3,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -22,10 +23,19 @@ type Store interface {
 	Append(ctx context.Context, entries ...chat.Entry) error
 }
 
+// Discard is a Store that keeps nothing.
+type Discard struct{}
+
+// Load implements Store.
+func (Discard) Load(context.Context) ([]chat.Entry, error) { return nil, nil }
+
+// Append implements Store.
+func (Discard) Append(context.Context, ...chat.Entry) error { return nil }
+
 const storeTimeout = time.Minute
 
-// History is a transcript in memory. Append and Seen may be called concurrently;
-// the other methods only while no Append is under way.
+// History is a transcript in memory. Append, Seen, Planning and Waits may be called
+// concurrently; the other methods only while no Append is under way.
 type History struct {
 	store Store
 
@@ -36,6 +46,9 @@ type History struct {
 	// live is what the model is shown: the entries since the last summary.
 	live []chat.Entry
 	seen map[string]string
+	// waiting holds the calls that were put to a person and not yet decided.
+	waiting  map[string]bool
+	planning *bool
 }
 
 // Load reads a transcript.
@@ -44,7 +57,7 @@ func Load(ctx context.Context, store Store) (*History, error) {
 	if err != nil {
 		return nil, fmt.Errorf("load transcript: %w", err)
 	}
-	h := &History{store: store, seen: map[string]string{}}
+	h := &History{store: store, seen: map[string]string{}, waiting: map[string]bool{}}
 	for _, e := range entries {
 		h.apply(e)
 	}
@@ -88,7 +101,12 @@ func (h *History) apply(e chat.Entry) {
 		}
 	case chat.KindResult, chat.KindNotice:
 		maps.Copy(h.seen, e.Seen)
+		h.planning = cmp.Or(e.Planning, h.planning)
 		h.live = append(h.live, e)
+	case chat.KindAsked:
+		h.waiting[e.ID] = true
+	case chat.KindDecided:
+		delete(h.waiting, e.ID)
 	case chat.KindSummary:
 		h.live = h.afterSummary(e.Body)
 		clear(h.seen)
@@ -113,6 +131,20 @@ func (h *History) Seen(path string) string {
 	return h.seen[path]
 }
 
+// Planning reports whether the agent is in plan mode, given whether it began in it.
+func (h *History) Planning(atFirst bool) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return *cmp.Or(h.planning, &atFirst)
+}
+
+// Waits reports whether a call got no further than asking for approval.
+func (h *History) Waits(call string) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.waiting[call]
+}
+
 // LastReply returns the model's latest turn, which is zero if it has had none since the last summary.
 func (h *History) LastReply() chat.Entry {
 	reply, _ := h.lastTurn()
@@ -134,6 +166,19 @@ func (h *History) Pending() []chat.Block {
 	return slices.DeleteFunc(reply.Calls(), func(call chat.Block) bool {
 		return slices.ContainsFunc(after, func(e chat.Entry) bool { return e.Kind == chat.KindResult && e.ID == call.ID })
 	})
+}
+
+// FailedCalls spells out the calls of the last turn if they all failed, and is otherwise "".
+func (h *History) FailedCalls() string {
+	reply, after := h.lastTurn()
+	if slices.ContainsFunc(after, func(e chat.Entry) bool { return e.Kind == chat.KindResult && !e.Failed }) {
+		return ""
+	}
+	var calls strings.Builder
+	for _, call := range reply.Calls() {
+		fmt.Fprintf(&calls, "%s %s\n", call.Name, call.Input)
+	}
+	return calls.String()
 }
 
 // Finished reports whether the model has ended its turn with nothing left to answer.

@@ -25,7 +25,8 @@ func (l *Loop) ask(ctx context.Context) (chat.Entry, error) {
 	last := l.History.LastReply()
 	canShrink := last.Kind == chat.KindReply
 	full := last.Stop == chat.StopContextFull || l.History.Tokens() > l.Model.Window()*compactAtPercent/100
-	if !full || !canShrink {
+	forced := last.Stop == chat.StopContextFull
+	if !full || !canShrink || !forced && l.MayCompact != nil && !l.MayCompact(ctx) {
 		reply, err := l.Model.Ask(ctx, l.History.Request(l.Model.ID()))
 		if !chat.IsTooLong(err) || !canShrink {
 			return reply, err
@@ -55,6 +56,12 @@ func (l *Loop) compact(ctx context.Context) error {
 		case reply.Stop == chat.StopRefusal || strings.TrimSpace(reply.Said()) == "":
 			return &chat.Error{Model: reply.Model, Message: "the model wrote no summary"}
 		}
-		return l.History.Append(ctx, chat.Entry{Kind: chat.KindSummary, Body: reply.Said(), Model: reply.Model, Usage: reply.Usage})
+		entries := []chat.Entry{{Kind: chat.KindSummary, Body: reply.Said(), Model: reply.Model, Usage: reply.Usage}}
+		if l.Recall != nil {
+			if text := l.Recall(ctx); text != "" {
+				entries = append(entries, history.Notice(text))
+			}
+		}
+		return l.History.Append(ctx, entries...)
 	}
 }

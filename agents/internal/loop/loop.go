@@ -30,18 +30,25 @@ type Loop struct {
 	Inputs []Input
 	// MaxTurns is unlimited when zero.
 	MaxTurns int
+	// MayCompact, if set, can put off a compaction that is not yet forced.
+	MayCompact func(context.Context) bool
+	// Recall, if set, returns what the model is told again after a compaction.
+	Recall func(context.Context) string
+
+	turns   int
+	repeats repeats
 }
 
 // Run goes on from wherever the transcript ends, until the model has finished.
 func (l *Loop) Run(ctx context.Context) error {
-	if err := l.Tools.Recover(ctx, l.History.Pending()); err != nil {
+	if err := l.Tools.Recover(ctx, l.History.Pending(), l.History.Waits); err != nil {
 		return err
 	}
 	if err := l.takeInputs(ctx); err != nil {
 		return err
 	}
-	for turn := 0; !l.History.Finished(); turn++ {
-		if l.MaxTurns > 0 && turn == l.MaxTurns {
+	for ; !l.History.Finished(); l.turns++ {
+		if l.MaxTurns > 0 && l.turns == l.MaxTurns {
 			return ErrTurnLimit
 		}
 		reply, err := l.ask(ctx)
@@ -52,6 +59,9 @@ func (l *Loop) Run(ctx context.Context) error {
 			return err
 		}
 		if err := l.Tools.Run(ctx, l.History.Pending()); err != nil {
+			return err
+		}
+		if err := l.checkRepeats(ctx); err != nil {
 			return err
 		}
 	}

@@ -39,11 +39,7 @@ func (l *Loop) takeInputs(ctx context.Context) error {
 		if len(inputs) == 0 {
 			return errors.New("start agent: it has no brief")
 		}
-		defs, err := l.Tools.Tools.Defs()
-		if err != nil {
-			return err
-		}
-		opening = append(opening, chat.Entry{Kind: chat.KindSetup, Body: l.System, Tools: defs})
+		opening = append(opening, chat.Entry{Kind: chat.KindSetup, Body: l.System, Tools: l.Tools.Tools.Defs()})
 	}
 	if l.History.Folder() != l.Folder {
 		opening = append(opening, chat.Entry{Kind: chat.KindFolder, Body: l.Folder})

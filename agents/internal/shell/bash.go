@@ -3,14 +3,13 @@ package shell
 
 import (
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
+	"coppice/agents/internal/permission"
 	"coppice/agents/internal/tool"
 	"coppice/internal/proc"
 )
@@ -20,11 +19,8 @@ const (
 	maxTimeout     = 10 * time.Minute
 )
 
-//go:embed call.sh
-var callScript string
-
 var spec = tool.Spec{
-	Name: "Bash",
+	Name: "Bash", Command: "command",
 	Description: "Runs a shell command, with no terminal and no input. The folder and exported variables carry over to " +
 		"the next call, but are reset when you are resumed. Start a server with & and send its output to a file. " +
 		"To read, search and edit files, prefer the file tools.",
@@ -34,6 +30,9 @@ type input struct {
 	Command     string `json:"command"`
 	Timeout     int64  `json:"timeout,omitempty" jsonschema:"In milliseconds; 120000 by default and 600000 at most"`
 	Description string `json:"description,omitempty" jsonschema:"What the command does, in a few words"`
+	// The names are those that models know.
+	Unconfined    bool   `json:"dangerouslyDisableSandbox,omitempty" jsonschema:"Ask a person to let this one command run outside the sandbox, from your working folder. Only for what the sandbox has refused"`
+	Justification string `json:"justification,omitempty" jsonschema:"Why it must run outside the sandbox, for that person"`
 }
 
 func (in input) timeout() time.Duration {
@@ -43,44 +42,49 @@ func (in input) timeout() time.Duration {
 	return time.Duration(min(in.Timeout, maxTimeout.Milliseconds())) * time.Millisecond
 }
 
-// shell runs one call at a time, each in a process of its own.
-type shell struct {
-	workspace tool.Workspace
-	env       []string
-	state     state
+// Shell runs one call at a time, each in a process of its own.
+type Shell struct {
+	// outside is nil unless workspace is a sandbox.
+	workspace, outside tool.Workspace
+	env                []string
+	state              state
 }
 
-// Tool returns a Bash tool that starts in the workspace's folder. It runs the bash on the PATH of env, or else sh.
-func Tool(w tool.Workspace, env []string) tool.Tool {
-	s := &shell{workspace: w, env: env, state: state{folder: w.Dir()}}
-	return tool.New(spec, tool.RunsCommands, s.call)
+// New returns a shell that starts in the workspace's folder, and in sandbox unless
+// that is nil. It runs the bash on the PATH of env, or else sh.
+func New(w tool.Workspace, sandbox proc.Launcher, env []string) *Shell {
+	s := &Shell{workspace: tool.WithoutKeys(w, env), env: env, state: state{folder: w.Dir()}}
+	if sandbox != nil {
+		s.workspace, s.outside = tool.Through(w, sandbox, env), s.workspace
+	}
+	return s
 }
 
-func (s *shell) call(ctx context.Context, _ tool.Call, in input) (tool.Output, error) {
-	if _, err := os.Stat(s.state.folder); err != nil {
-		gone := s.state.folder
-		s.state.folder = s.workspace.Dir()
-		return tool.Output{}, fmt.Errorf("the command did not run, because the shell's folder %s is gone; it is now in %s", gone, s.state.folder)
-	}
-	scratch, err := os.MkdirTemp(s.workspace.TempDir(), "bash-")
-	if err != nil {
-		return tool.Output{}, fmt.Errorf("prepare command: %w", err)
-	}
-	defer func() { _ = os.RemoveAll(scratch) }() // it goes with the temporary folder at the latest
-	output, err := newCapture(s.workspace.TempDir())
-	if err != nil {
-		return tool.Output{}, fmt.Errorf("prepare command: %w", err)
-	}
-	err = s.run(ctx, in, scratch, output)
-	text := output.finish()
-	exit, exited := errors.AsType[*proc.ExitError](err)
-	if err == nil || exited {
-		s.state.update(scratch)
-	}
+// Tool returns the Bash tool.
+func (s *Shell) Tool() tool.Tool { return tool.New(spec, permission.RunsCommands, s.call) }
+
+// Folder returns where the next command would start.
+func (s *Shell) Folder() string { return s.state.folder }
+
+// Alias returns what a git alias stands for in a folder, or "".
+func (s *Shell) Alias(ctx context.Context, dir, name string) string {
+	return Alias(ctx, s.workspace, proc.Command{Dir: dir}, name)
+}
+
+// Alias returns what a git alias stands for with the folder and variables of where, or "".
+func Alias(ctx context.Context, l proc.Launcher, where proc.Command, name string) string {
+	var out strings.Builder
+	where.Args, where.Stdout, where.Timeout = []string{"git", "config", "--get", "alias." + name}, &out, time.Minute
+	_ = proc.Run(ctx, l, where) // git fails for a name that is no alias
+	return strings.TrimSpace(out.String())
+}
+
+func (s *Shell) call(ctx context.Context, call tool.Call, in input) (tool.Output, error) {
+	text, err := s.Run(ctx, call, Command{Text: in.Command, Timeout: in.timeout(), Unconfined: in.Unconfined})
 	if !sameFile(s.state.folder, s.workspace.Dir()) {
 		text = strings.TrimLeft(text+"\n[The shell is in "+s.state.folder+"]", "\n")
 	}
-	switch {
+	switch exit, exited := errors.AsType[*proc.ExitError](err); {
 	case err == nil:
 		return tool.Output{Text: text}, nil
 	case exited:
@@ -88,25 +92,7 @@ func (s *shell) call(ctx context.Context, _ tool.Call, in input) (tool.Output, e
 	case errors.Is(err, proc.ErrTimeout):
 		return tool.Output{}, fmt.Errorf("timed out after %v and was killed; raise timeout, or start it with &\n%s", in.timeout(), text)
 	}
-	return tool.Output{}, fmt.Errorf("run command: %w\n%s", err, text)
-}
-
-func (s *shell) run(ctx context.Context, in input, scratch string, output capture) error {
-	if err := os.WriteFile(filepath.Join(scratch, "restore"), []byte(s.state.script()), 0o600); err != nil {
-		return err
-	}
-	program, err := proc.LookPath("bash", s.env)
-	if err != nil {
-		program = "/bin/sh"
-	}
-	ctx, stop := output.guard(ctx)
-	defer stop()
-	return proc.Run(ctx, s.workspace, proc.Command{
-		Args:   []string{program, "-c", callScript, filepath.Base(program), scratch, in.Command},
-		Env:    []string{"GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0"},
-		Stdout: output.file, Stderr: output.file,
-		Timeout: in.timeout(),
-	})
+	return tool.Output{}, fmt.Errorf("%w%s", err, strings.TrimRight("\n"+text, "\n"))
 }
 
 func sameFile(a, b string) bool {

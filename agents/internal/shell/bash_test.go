@@ -23,7 +23,7 @@ func newShell(t *testing.T, withBash bool) (*tooltest.Workspace, func(command st
 	if withBash {
 		env = w.Repo.Env
 	}
-	tools := tool.Set{Tool(tool.WithoutKeys(w), env)}
+	tools := tool.Set{New(w, nil, env).Tool()}
 	return w, func(command string, timeout int) chat.Entry {
 		return tooltest.Call(t, tools, "Bash", fmt.Sprintf(`{"command":%q,"timeout":%d,"dangerouslyDisableSandbox":false}`, command, timeout))
 	}

@@ -2,11 +2,16 @@ package shell
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
+	"time"
+
+	"coppice/agents/internal/grade"
 )
 
 // state is what one call leaves to the next. It holds only the variables that
@@ -16,6 +21,22 @@ type state struct {
 	folder string
 	set    map[string]string
 	unset  []string
+}
+
+const maxStateBytes = 8 << 20
+
+// inert parts the state from the variables that could change what a command means.
+func (s state) inert() (_ state, withheld map[string]string) {
+	kept := state{folder: s.folder, set: map[string]string{}}
+	withheld = map[string]string{}
+	for name, value := range s.set {
+		if grade.Inert(name) {
+			kept.set[name] = value
+		} else if name != "OLDPWD" {
+			withheld[name] = value
+		}
+	}
+	return kept, withheld
 }
 
 // script returns the commands that bring a new shell to the state.
@@ -35,9 +56,9 @@ func (s state) script() string {
 func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 // update takes in what call.sh saved. A shell that was killed or replaced saved nothing, and changes nothing.
-func (s *state) update(scratch string) {
-	_, before, hasBefore := readSaved(filepath.Join(scratch, "before"))
-	folder, after, hasAfter := readSaved(filepath.Join(scratch, "after"))
+func (s *state) update(temp *os.Root, scratch string) {
+	_, before, hasBefore := readSaved(temp, filepath.Join(scratch, "before"))
+	folder, after, hasAfter := readSaved(temp, filepath.Join(scratch, "after"))
 	if !hasBefore || !hasAfter {
 		return
 	}
@@ -62,8 +83,14 @@ var (
 )
 
 // readSaved reads a folder and variables, each ended by a NUL, and the one more NUL that marks them complete.
-func readSaved(path string) (folder string, variables map[string]string, ok bool) {
-	data, err := os.ReadFile(path)
+func readSaved(temp *os.Root, name string) (folder string, variables map[string]string, ok bool) {
+	file, err := temp.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return "", nil, false
+	}
+	defer func() { _ = file.Close() }()  // it was only read
+	_ = file.SetReadDeadline(time.Now()) // only a pipe has one, and a command could have put it there
+	data, err := io.ReadAll(io.LimitReader(file, maxStateBytes))
 	saved, complete := strings.CutSuffix(string(data), "\x00\x00")
 	if err != nil || !complete {
 		return "", nil, false

@@ -1,8 +1,11 @@
 package tool
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -16,13 +19,16 @@ const MaxOutput = 100_000
 const interrupted = "This call was interrupted, and its outcome is unknown: it may have run in full, in part or not at all. " +
 	"Check what it did before you repeat it."
 
+// Abort is a fault that is not the call's. It ends the agent, and leaves the call without a result.
+type Abort struct{ Err error }
+
+func (a Abort) Error() string { return a.Err.Error() }
+
 // Dispatcher is the one path from a model's call to a tool.
 type Dispatcher struct {
 	Tools Set
-	// Permit returns the reason to refuse a valid call, if there is one.
-	Permit func(Effect) error
-	// Started is told of each call that is about to run.
-	Started func(call chat.Block)
+	// Guard judges a valid call, and runs it if it may.
+	Guard func(context.Context, Use) (Output, error)
 	// Record stores a result. It is called concurrently, and before any call that has to wait for this one.
 	Record func(context.Context, ...chat.Entry) error
 }
@@ -47,12 +53,13 @@ func (d Dispatcher) Run(ctx context.Context, calls []chat.Block) error {
 	return nil
 }
 
-// Recover gives a result to each call that an earlier run left without one.
-func (d Dispatcher) Recover(ctx context.Context, calls []chat.Block) error {
+// Recover gives a result to each call that an earlier run left without one. One
+// that only waited for approval is made again.
+func (d Dispatcher) Recover(ctx context.Context, calls []chat.Block, waited func(id string) bool) error {
 	var rejoin []chat.Block
 	var lost []chat.Entry
 	for _, call := range calls {
-		if d.spec(call).Rejoin {
+		if d.spec(call).Rejoin || waited(call.ID) {
 			rejoin = append(rejoin, call)
 		} else {
 			lost = append(lost, chat.Failure(call, interrupted))
@@ -77,15 +84,19 @@ func (d Dispatcher) dispatch(ctx context.Context, call chat.Block) error {
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	result := chat.Entry{Kind: chat.KindResult, ID: call.ID, Body: out.Text, Seen: out.Seen}
+	if abort, ok := errors.AsType[Abort](err); ok {
+		return abort.Err
+	}
 	if err != nil {
-		result = chat.Failure(call, err.Error())
+		out.Text = err.Error()
 	}
-	if strings.TrimSpace(result.Body) == "" {
-		result.Body = "(no output)"
+	if strings.TrimSpace(out.Text) == "" {
+		out.Text = "(no output)"
 	}
-	result.Body = chat.Clip(result.Body, MaxOutput)
-	return d.Record(ctx, result)
+	return cmp.Or(d.Record(ctx, chat.Entry{
+		Kind: chat.KindResult, ID: call.ID, Body: strings.Join(slices.Concat([]string{chat.Clip(out.Text, MaxOutput)}, out.Remarks), "\n\n"),
+		Failed: err != nil, Seen: out.Seen, Decision: out.Decision, Planning: out.Planning,
+	}), out.Halt)
 }
 
 func (d Dispatcher) invoke(ctx context.Context, call chat.Block) (out Output, err error) {
@@ -96,15 +107,11 @@ func (d Dispatcher) invoke(ctx context.Context, call chat.Block) (out Output, er
 	}()
 	t, ok := d.Tools.find(call.Name)
 	if !ok {
-		return Output{}, fmt.Errorf("there is no tool %q here; use one of: %s", call.Name, strings.Join(d.Tools.names(), ", "))
+		return Output{}, fmt.Errorf("there is no tool %q here; use one of: %s", call.Name, strings.Join(d.Tools.Names(), ", "))
 	}
-	run, err := t.bind(call.Input)
+	use, err := t.Bind(call)
 	if err != nil {
 		return Output{}, err
 	}
-	if err := d.Permit(t.effect); err != nil {
-		return Output{}, err
-	}
-	d.Started(call)
-	return run(ctx, Call{ID: call.ID})
+	return d.Guard(ctx, use)
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -25,6 +26,25 @@ func loosen(schema *jsonschema.Schema) {
 		loosen(property)
 	}
 	loosen(schema.Items)
+}
+
+// fields is an input. What is judged and what runs are both read from it, so
+// that no repeated key, nor one in another case, can make them differ.
+type fields map[string]json.RawMessage
+
+func (f fields) text(name string) (text string) {
+	_ = json.Unmarshal(f[name], &text) // what is no string counts as absent
+	return text
+}
+
+// known returns the fields that a schema names, spelled as it spells them.
+func (f fields) known(schema *jsonschema.Schema) json.RawMessage {
+	kept := maps.Clone(f)
+	maps.DeleteFunc(kept, func(name string, _ json.RawMessage) bool {
+		return schema.Properties != nil && schema.Properties[name] == nil
+	})
+	raw, _ := json.Marshal(kept) // it was decoded from JSON
+	return raw
 }
 
 // decode reads an input. Its errors tell a model how to correct the call.

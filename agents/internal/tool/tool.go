@@ -4,11 +4,13 @@ package tool
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"coppice/agents/internal/chat"
+	"coppice/agents/internal/permission"
 )
 
 // Spec describes a tool.
@@ -19,48 +21,68 @@ type Spec struct {
 	// Rejoin says that a second call with the same Call.ID only attaches to the
 	// first. A call that was cut off is then made again, not reported as interrupted.
 	Rejoin bool
+	// Argument names the input field that rules such as Agent(Explore) match.
+	Argument string
+	// Command names the input field that holds a shell command, which is judged as Bash's is.
+	Command string
+	// Changes says that the tool is refused in plan mode, and not offered to read-only agents.
+	Changes bool
 }
 
 // Call identifies one use of a tool.
-type Call struct{ ID string }
+type Call struct {
+	ID string
+	// Authority is the caller's at this moment. Whatever the call starts must have no more.
+	Authority permission.Authority
 
-// Effect is what a tool does to the workspace, and so what permission it needs.
-type Effect int
+	terms Terms
+}
 
-// The effects.
-const (
-	Harmless Effect = iota
-	WritesFiles
-	RunsCommands
-)
+// Terms are the conditions on which a call was allowed.
+type Terms struct {
+	// Graded says that a command was allowed for what its words mean, which no variable may change.
+	Graded bool
+	// Screens, if set, reports whether a file must not be shown, given its name and where that leads.
+	Screens func(named, target string) bool
+}
 
-// Output is what a call gave.
+// TermsOf is no method, so that the public Call does not have it.
+func TermsOf(c Call) Terms { return c.terms }
+
+// Output is what a call gave. Beside an error, all but its Text still counts.
 type Output struct {
 	Text string
-	// Seen becomes chat.Entry.Seen.
-	Seen map[string]string
+	// Remarks follow the text, and are not clipped with it.
+	Remarks []string
+	// Seen, Decision and Planning become those of the chat.Entry.
+	Seen     map[string]string
+	Decision *chat.Decision
+	Planning *bool
+	// Halt, if set, ends the agent once the result is stored.
+	Halt error
 }
 
 // Tool is something that a model can call.
 type Tool struct {
 	spec   Spec
-	effect Effect
-	schema *jsonschema.Schema
+	effect permission.Effect
+	schema json.RawMessage
 	// bind validates an input and returns the call that uses it.
-	bind func(json.RawMessage) (boundCall, error)
+	bind func(fields) (boundCall, error)
 }
 
 type boundCall func(context.Context, Call) (Output, error)
 
 // New returns a tool whose input has the schema of the struct In. It panics if In has none.
-func New[In any](spec Spec, effect Effect, run func(context.Context, Call, In) (Output, error)) Tool {
+func New[In any](spec Spec, effect permission.Effect, run func(context.Context, Call, In) (Output, error)) Tool {
 	schema, err := jsonschema.For[In](nil)
-	if err != nil {
+	loosen(schema)
+	encoded, encodeErr := json.Marshal(schema)
+	if err := errors.Join(err, encodeErr); err != nil {
 		panic(fmt.Sprintf("tool %s: %v", spec.Name, err))
 	}
-	loosen(schema)
-	return Tool{spec: spec, effect: effect, schema: schema, bind: func(raw json.RawMessage) (boundCall, error) {
-		in, err := decode[In](schema, raw)
+	return Tool{spec: spec, effect: effect, schema: encoded, bind: func(given fields) (boundCall, error) {
+		in, err := decode[In](schema, given.known(schema))
 		if err != nil {
 			return nil, err
 		}
@@ -68,33 +90,35 @@ func New[In any](spec Spec, effect Effect, run func(context.Context, Call, In) (
 	}}
 }
 
+// Definition returns the tool as a model is told of it.
+func (t Tool) Definition() (name, description string, schema json.RawMessage) {
+	return t.spec.Name, t.spec.Description, t.schema
+}
+
 // Set is the tools of one agent, in the order they are offered.
 type Set []Tool
 
-// Pick returns the named tools that s has, less those that write files if readOnly.
-func (s Set) Pick(names []string, readOnly bool) Set {
-	var picked Set
-	for _, name := range names {
-		t, known := s.find(name)
-		_, repeated := picked.find(name)
-		if known && !repeated && (!readOnly || t.effect != WritesFiles) {
-			picked = append(picked, t)
+// Offered returns the first tool of each name that passes a test.
+func (s Set) Offered(offers func(name string, effect permission.Effect) bool) Set {
+	var offered Set
+	for _, t := range s {
+		if _, repeated := offered.find(t.spec.Name); !repeated && offers(t.spec.Name, t.effect) {
+			offered = append(offered, t)
 		}
 	}
-	return picked
+	return offered
 }
 
+// Describe replaces a tool's description.
+func (s Set) Describe(index int, description string) { s[index].spec.Description = description }
+
 // Defs returns the tools as a model is told of them.
-func (s Set) Defs() ([]chat.ToolDef, error) {
+func (s Set) Defs() []chat.ToolDef {
 	defs := make([]chat.ToolDef, len(s))
 	for i, t := range s {
-		schema, err := json.Marshal(t.schema)
-		if err != nil {
-			return nil, fmt.Errorf("describe tool %s: %w", t.spec.Name, err)
-		}
-		defs[i] = chat.ToolDef{Name: t.spec.Name, Description: t.spec.Description, Schema: schema}
+		defs[i] = chat.ToolDef{Name: t.spec.Name, Description: t.spec.Description, Schema: t.schema}
 	}
-	return defs, nil
+	return defs
 }
 
 func (s Set) find(name string) (Tool, bool) {
@@ -106,7 +130,8 @@ func (s Set) find(name string) (Tool, bool) {
 	return Tool{}, false
 }
 
-func (s Set) names() []string {
+// Names lists the tools.
+func (s Set) Names() []string {
 	names := make([]string, len(s))
 	for i, t := range s {
 		names[i] = t.spec.Name

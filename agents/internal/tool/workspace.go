@@ -17,14 +17,24 @@ type Workspace interface {
 	TempDir() string
 }
 
-var providerKeys = []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY"}
+// WithoutKeys returns a workspace whose commands get none of the providers' keys in env.
+func WithoutKeys(w Workspace, env []string) Workspace { return Through(w, w, env) }
 
-// WithoutKeys returns a workspace whose commands do not get the providers' keys.
-func WithoutKeys(w Workspace) Workspace { return keyless{w} }
+// Through is WithoutKeys with commands started by another launcher, such as a sandbox.
+func Through(w Workspace, l proc.Launcher, env []string) Workspace {
+	return keyless{w, l, proc.ProviderKeys(env)}
+}
 
-type keyless struct{ Workspace }
+// usualKeys are left out even if only the launcher adds them.
+var usualKeys = []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY"}
+
+type keyless struct {
+	Workspace
+	launcher proc.Launcher
+	keys     []string
+}
 
 func (k keyless) Start(ctx context.Context, c proc.Command) (*proc.Process, error) {
-	c.Unset = slices.Concat(c.Unset, providerKeys)
-	return k.Workspace.Start(ctx, c)
+	c.Unset = slices.Concat(c.Unset, k.keys, usualKeys)
+	return k.launcher.Start(ctx, c)
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"coppice/agents/internal/chat"
+	"coppice/agents/internal/permission"
 	"coppice/agents/internal/tool"
 	"coppice/internal/gittest"
 	"coppice/internal/proc"
@@ -49,10 +50,11 @@ func (w *Workspace) Start(ctx context.Context, c proc.Command) (*proc.Process, e
 func Call(t *testing.T, tools tool.Set, name, input string) (result chat.Entry) {
 	t.Helper()
 	dispatcher := tool.Dispatcher{
-		Tools:   tools,
-		Permit:  func(tool.Effect) error { return nil },
-		Started: func(chat.Block) {},
-		Record:  func(_ context.Context, entries ...chat.Entry) error { result = entries[0]; return nil },
+		Tools: tools,
+		Guard: func(ctx context.Context, use tool.Use) (tool.Output, error) {
+			return use.Run(ctx, permission.Authority{}, tool.Terms{})
+		},
+		Record: func(_ context.Context, entries ...chat.Entry) error { result = entries[0]; return nil },
 	}
 	if err := dispatcher.Run(t.Context(), []chat.Block{{Name: name, Input: []byte(input)}}); err != nil {
 		t.Fatal(err)

@@ -137,10 +137,10 @@ func (d *daemon) work(ctx context.Context) (err error) {
 		return err
 	}
 	defer d.engine.Close()
-	local, err := worker.Start(ctx, worker.Options{Bus: d.bus, Repo: d.repo, Pool: d.pool, Env: d.engine.Env, Log: d.Log})
+	local, err := worker.Start(ctx, worker.Options{Bus: d.bus, Repo: d.repo, Pool: d.pool, Supplies: d.engine.Supplies, Log: d.Log})
 	defer local.Close()
 	defer d.end(errDone) // what is closed above waits for this
-	if err := errors.Join(err, d.handle(ctx)); err != nil {
+	if err := errors.Join(err, d.startServices(ctx)); err != nil {
 		return err
 	}
 	d.Log.Printf("serving %s as process %d", d.CommonDir, os.Getpid())

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -105,10 +104,7 @@ func (h Home) spawn(executable, dir string, env []string) (*proc.Process, error)
 	defer func() { _ = log.Close() }() // the child has its own descriptor
 
 	// Runs bring their own keys, so the daemon need not show any to its children.
-	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return strings.HasSuffix(name, "_API_KEY") || strings.HasSuffix(name, "_AUTH_TOKEN")
-	})
+	env = proc.Without(env, proc.ProviderKeys(env)...)
 	return proc.Detach(proc.Command{
 		Args: []string{executable, "serve", "--idle-exit", "10m", "-C", dir},
 		Dir:  "/", Env: env, Stdout: log, Stderr: log,

@@ -95,6 +95,9 @@ func (h Home) create() error {
 	return renameio.WriteFile(h.path("format"), []byte(strconv.Itoa(record.Format)+"\n"), 0o600, renameio.WithTempDir(string(h)))
 }
 
+// HoldsSlot reports whether dir is one of the daemon's worktrees.
+func (h Home) HoldsSlot(dir string) bool { return strings.Contains(dir, "/worktrees/"+h.id()+"/") }
+
 // poolDir returns the folder of the repository's slots. It is remembered, so
 // that a daemon started from another shell still finds work left in them.
 func (h Home) poolDir(env []string) (string, error) {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"coppice/messaging"
@@ -36,7 +37,9 @@ func (e *Engine) claim(ref record.AttemptRef) (protocol.Lease, error) {
 		return protocol.Lease{}, errOldAttempt
 	}
 	t.claimed = true
-	return protocol.Lease{Spec: t.spec, State: t.State, Config: t.run.config, Landing: t.run.Landing}, nil
+	return protocol.Lease{
+		Spec: t.spec, State: t.State, Config: t.run.config, Confine: t.run.confine, Landing: t.run.Landing, Plan: t.run.Plan, Root: t.run.Root,
+	}, nil
 }
 
 func (e *Engine) underway(ref record.AttemptRef) (protocol.None, error) {
@@ -76,6 +79,7 @@ func (e *Engine) attemptFinished(result protocol.Result) (protocol.None, error) 
 	if t.Unpinned = result.Unpinned; !t.Unpinned {
 		t.adopt(result)
 	}
+	t.Denied = slices.Compact(slices.Sorted(slices.Values(append(t.Denied, result.Denied...))))
 	t.Interrupted = result.Outcome == protocol.Mishap
 	switch {
 	case t.Halt != nil:
@@ -87,7 +91,7 @@ func (e *Engine) attemptFinished(result protocol.Result) (protocol.None, error) 
 	case result.Outcome == protocol.Finished && t.Work.IsZero():
 		e.finish(t, record.Ending{Status: record.Done})
 	case result.Outcome == protocol.Finished:
-		e.enqueue(t)
+		e.offer(t)
 	case result.Outcome == protocol.Rejected:
 		e.sendBack(t, record.Failure(result.Reason, result.Detail), rejectionFeedback(result))
 	case result.Outcome == protocol.Failed:
@@ -100,10 +104,10 @@ func (e *Engine) attemptFinished(result protocol.Result) (protocol.None, error) 
 
 func (e *Engine) endLease(t *task) {
 	delete(t.run.running, t)
-	for _, call := range t.awaiting {
-		call.reply(protocol.SpawnReply{}, errOldAttempt)
+	for _, w := range t.waits {
+		w.abandon()
 	}
-	t.awaiting, t.dir, t.activity = nil, "", ""
+	t.waits, t.dir, t.activity = nil, "", ""
 	e.changed(t)
 }
 
@@ -129,11 +133,9 @@ func (e *Engine) retryAfterMishap(t *task, cause string) {
 	t.Status, t.activity = record.Pending, "to be tried again: "+cause
 	e.changed(t)
 	attempt := t.Attempt
-	time.AfterFunc(mishapPause*(1<<(t.Mishaps-1)-1), func() {
-		e.post(func() {
-			if t.Status == record.Pending && t.Attempt == attempt && !t.closing {
-				e.admit(t)
-			}
-		})
+	e.after(mishapPause*(1<<(t.Mishaps-1)-1), func() {
+		if t.Status == record.Pending && t.Attempt == attempt && !t.closing {
+			e.admit(t)
+		}
 	})
 }

@@ -19,6 +19,9 @@ func (e *Engine) spend(t *task, total *agents.Usage) {
 		CacheWriteTokens: total.CacheWriteTokens - t.Usage.CacheWriteTokens,
 		CostUSD:          total.CostUSD - t.Usage.CostUSD, Unpriced: total.Unpriced,
 	})
+	if total.Unpriced && !t.Usage.Unpriced {
+		e.notify(r, "a model has no known price, so the cost and the budget leave it out; bound the run with --max-turns or --timeout")
+	}
 	t.Usage = *total
 	e.changed(t)
 	if !r.overBudget() {

@@ -8,19 +8,12 @@ import (
 	"coppice/orchestrator/internal/record"
 )
 
-// spawnCall is a parent's tool call that waits for its child.
-type spawnCall struct {
-	child *task
-	reply func(protocol.SpawnReply, error)
-}
-
 // spawn makes a child, or finds the one that this call made before a crash.
-// While the parent waits it takes no place in `parallel` and has no turn, so
-// nesting cannot deadlock.
 func (e *Engine) spawn(request protocol.SpawnRequest, reply func(protocol.SpawnReply, error)) {
 	parent := e.leased(request.Parent)
+	abandon := func() { reply(protocol.SpawnReply{}, errOldAttempt) }
 	if parent == nil || request.Spec.Spawn == nil {
-		reply(protocol.SpawnReply{}, errOldAttempt)
+		abandon()
 		return
 	}
 	if parent.Halt != nil {
@@ -28,13 +21,33 @@ func (e *Engine) spawn(request protocol.SpawnRequest, reply func(protocol.SpawnR
 	}
 	known := slices.IndexFunc(parent.children, func(t *task) bool { return t.spec.Spawn.Call == request.Spec.Spawn.Call })
 	if known < 0 {
+		if parent.run.spawned >= parent.run.config.MaxAgents {
+			e.stopAtAgentLimit(parent, abandon)
+			return
+		}
 		known = len(parent.children)
 		e.addChild(parent, request.Spec)
 	}
-	parent.awaiting = append(parent.awaiting, spawnCall{child: parent.children[known], reply: reply})
-	parent.Clashed = false
-	e.leaveLine(parent)
-	e.show(parent, "waiting for its agents")
+	child := parent.children[known]
+	e.beginWait(parent, wait{
+		over:    func() bool { return child.Status.Final() },
+		deliver: func() { reply(protocol.SpawnReply{ID: child.spec.ID, State: child.State}, nil) },
+		abandon: abandon,
+	}, "waiting for its agents")
+}
+
+// stopAtAgentLimit lets the parent's other children finish, and leaves the call
+// unanswered, so that a resumed run with a higher limit makes the child.
+func (e *Engine) stopAtAgentLimit(parent *task, abandon func()) {
+	limit := record.Failure(record.ReasonBudget,
+		fmt.Sprintf("the run reached its limit of %d agents; resume it with a higher --max-agents", parent.run.config.MaxAgents))
+	e.beginWait(parent, wait{
+		over: func() bool {
+			return !slices.ContainsFunc(parent.children, func(t *task) bool { return !t.Status.Final() })
+		},
+		deliver: func() { e.halt([]*task{parent}, limit) },
+		abandon: abandon,
+	}, "waiting for its agents")
 }
 
 func (e *Engine) addChild(parent *task, spec record.Spec) {
@@ -45,23 +58,4 @@ func (e *Engine) addChild(parent *task, spec record.Spec) {
 	spec.Spawn.Parent = parent.index
 	r.unfinished++
 	e.admit(e.addTask(r, spec))
-}
-
-// answerSpawns tells a parent of the children that have ended. The last answer
-// sets it to work again, so that one waits for a place. It reports taking one.
-func (e *Engine) answerSpawns(parent *task, placeFree bool) (tookPlace bool) {
-	if len(parent.awaiting) == 0 || parent.Halt != nil {
-		return false
-	}
-	var still []spawnCall
-	for i, call := range parent.awaiting {
-		last := len(still) == 0 && i == len(parent.awaiting)-1
-		if call.child.Status.Final() && (placeFree || !last) {
-			call.reply(protocol.SpawnReply{ID: call.child.spec.ID, State: call.child.State}, nil)
-		} else {
-			still = append(still, call)
-		}
-	}
-	parent.awaiting = still
-	return len(still) == 0
 }

@@ -8,40 +8,75 @@ import (
 	"coppice/orchestrator/internal/record"
 )
 
-// conclude deals with the run's own branch, if it has one, and ends the run.
+// stage is how far a run with no unfinished task is from its end.
+type stage int
+
+const (
+	working stage = iota
+	publishing
+	published
+	announced
+	closing
+)
+
+// conclude takes the next step to the run's end. A step that needs time holds
+// the run in a stage that is not named here.
 func (e *Engine) conclude(r *run) {
-	r.concluding = true
+	switch {
+	case r.announcing > 0:
+	case r.stage == working:
+		r.stage = publishing
+		e.deliverBranch(r, func() {
+			r.stage = published
+			e.touch(r)
+		})
+	case r.stage == published:
+		r.stage = announced
+		e.announce(r, "RunEnded", map[string]string{"status": string(r.outcome()), "title": r.Title, "pull_request": r.PullRequest})
+	case r.stage == announced:
+		r.stage = closing
+		e.closeKits(r, func() { e.endRun(r) })
+	}
+}
+
+// deliverBranch deals with the run's own branch, if it has one.
+func (e *Engine) deliverBranch(r *run, then func()) {
 	keptAny := slices.ContainsFunc(r.tasks, func(t *task) bool { return t.Status == record.Kept })
 	switch {
 	case r.HasOwnBranch() && !keptAny && r.PullRequest == "":
 		repo, branch, origin := r.repo, r.Landing.Branch, r.Origin
 		e.background(func() func() {
 			_ = repo.DeleteBranch(e.ctx, branch, origin) // it holds nothing, so leaving it harms nothing
-			return func() { e.endRun(r) }
+			return then
 		})
 	case r.config.Land == configs.LandPR && keptAny && !r.Stopping:
-		e.publish(r)
+		e.publish(r, then)
 	default:
-		e.post(func() { e.endRun(r) })
+		e.post(then)
 	}
+}
+
+func (r *run) outcome() record.Status {
+	status := record.Succeeded
+	for _, t := range r.tasks {
+		switch {
+		case t.Dropped || t.Status.Good():
+		case t.Status == record.Failed && !r.Stopping:
+			status = record.Failed
+		case status == record.Succeeded:
+			status = record.Stopped
+		}
+	}
+	return status
 }
 
 // endRun takes a round of its own, so that a run's last record is a small one,
 // which is all that a starting daemon reads of it.
 func (e *Engine) endRun(r *run) {
-	r.Status = record.Succeeded
-	for _, t := range r.tasks {
-		switch {
-		case t.Dropped || t.Status.Good():
-		case t.Status == record.Failed && !r.Stopping:
-			r.Status = record.Failed
-		case r.Status == record.Succeeded:
-			r.Status = record.Stopped
-		}
-	}
-	r.Ended, r.Stopping, r.env = time.Now(), false, nil
+	r.Status, r.Ended = r.outcome(), time.Now()
+	r.Stopping, r.env, r.kits = false, nil, nil
 	e.touch(r)
-	e.envs.Delete(r.ID)
+	e.supplies.Delete(r.ID)
 	delete(e.active, r.ID)
 	e.lastEnded = r
 	for _, waiter := range r.whenEnded {

@@ -18,7 +18,7 @@ func (e *Engine) advance() {
 		}
 		for e.dispatch(r) || e.giveUpParked(r) {
 		}
-		if r.unfinished == 0 && !r.concluding {
+		if r.unfinished == 0 {
 			e.conclude(r)
 		}
 	}
@@ -39,17 +39,17 @@ func (e *Engine) admit(t *task) {
 	}
 }
 
-// dispatch fills the run's free places: first with parents whose children have
-// ended, then with ready tasks. It reports whether it ended a task.
+// dispatch fills the run's free places: first with agents whose wait is
+// over, then with ready tasks. It reports whether it ended a task.
 func (e *Engine) dispatch(r *run) (endedOne bool) {
 	places := r.config.Parallel
 	for t := range r.running {
-		if len(t.awaiting) == 0 {
+		if len(t.waits) == 0 {
 			places--
 		}
 	}
 	for t := range r.running {
-		if e.answerSpawns(t, places > 0) {
+		if e.endWaits(t, places > 0) {
 			places--
 		}
 	}

@@ -56,11 +56,24 @@ func (e *Engine) settle(t *task, ending record.Ending) {
 	}
 	t.run.unfinished--
 	e.changed(t)
+	e.announceEnding(t)
 	e.releaseDependents(t)
 	for _, waiter := range t.whenEnded {
 		waiter()
 	}
 	t.whenEnded = nil
+}
+
+func (e *Engine) announceEnding(t *task) {
+	fields := map[string]string{"task": t.spec.ID, "branch": t.Branch}
+	switch t.Status {
+	case record.Landed, record.Kept:
+		fields["commit"] = t.Commit
+		e.announce(t.run, "ChangeLanded", fields)
+	case record.Failed:
+		fields["reason"], fields["detail"] = string(t.Reason), t.Detail
+		e.announce(t.run, "ChangeFailed", fields)
+	}
 }
 
 // halt ends tasks early, wherever they are. A change that is landing at this

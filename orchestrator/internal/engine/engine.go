@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"coppice/internal/proc"
 	"coppice/messaging"
@@ -27,7 +28,7 @@ type Engine struct {
 	wake       chan struct{}
 	jobs       sync.WaitGroup
 	collecting sync.Mutex
-	envs       sync.Map // run id to []string, for the local worker
+	supplies   sync.Map // Supplies by run id
 
 	// The rest belongs to the loop.
 	headers   map[string]record.Run
@@ -84,13 +85,6 @@ func (e *Engine) Close() {
 	e.jobs.Wait()
 }
 
-// Env returns a run's environment. It is held in memory only.
-func (e *Engine) Env(run string) []string {
-	value, _ := e.envs.Load(run)
-	env, _ := value.([]string)
-	return env
-}
-
 // loop runs every step that has arrived, stores the result with one write for
 // each run, and only then lets it have effects.
 func (e *Engine) loop() {
@@ -145,6 +139,10 @@ func (e *Engine) post(step func()) {
 	case e.wake <- struct{}{}:
 	default:
 	}
+}
+
+func (e *Engine) after(pause time.Duration, step func()) {
+	time.AfterFunc(pause, func() { e.post(step) })
 }
 
 // onceStored delays an effect until the changes made so far are on disk. It

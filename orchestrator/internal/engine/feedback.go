@@ -14,7 +14,7 @@ import (
 // a command does the same again, so only a new tip can help it.
 func (e *Engine) sendBack(t *task, failure record.Ending, feedback string) {
 	t.Unjudged = false
-	canMend := t.hasModel() || t.Clashed && t.spec.Command != ""
+	canMend := t.hasModel() || t.Clashed && t.spec.Given == nil
 	if !canMend || t.Returns >= t.run.config.Retries {
 		e.finish(t, failure)
 		return
@@ -32,7 +32,7 @@ func (e *Engine) sendBack(t *task, failure record.Ending, feedback string) {
 // feedbackFor tells a resumed author why its last change did not land.
 func feedbackFor(ended record.State) string {
 	switch ended.Reason {
-	case record.ReasonGate, record.ReasonConflict, record.ReasonHook:
+	case record.ReasonGate, record.ReasonConflict, record.ReasonHook, record.ReasonReview:
 		return "Your change did not land, and the user has asked for another try. What stopped it:\n\n" + ended.Detail +
 			"\n\nYour worktree holds your work on top of the latest tip. Mend the cause if it is still there, and finish again."
 	default:

@@ -60,6 +60,8 @@ func (e *Engine) carryOn(t *task) {
 	case t.Status == record.Queued:
 		t.mayHaveLanded = true
 		e.enqueue(t)
+	case t.Status == record.Waiting:
+		e.offer(t)
 	case t.Status == record.Running:
 		t.Interrupted = true
 		e.retryAfterMishap(t, "the daemon ended while it ran")

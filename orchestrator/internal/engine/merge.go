@@ -23,7 +23,7 @@ func (e *Engine) submit(t *task) {
 	r := t.run
 	submission := worktree.Submission{
 		ID: t.ref().ChangeID(), Run: r.ID, Task: t.spec.ID,
-		Change: t.Work, Message: t.Message, Target: r.Landing, Gate: r.gate(), MayHaveLanded: t.mayHaveLanded,
+		Change: t.Work, Message: t.Message, Target: r.Landing, Gate: r.gate(), MayHaveLanded: t.mayHaveLanded, ByModel: t.spec.ByModel(),
 	}
 	if t.spec.Given != nil {
 		submission.Author = t.spec.Given.Author
@@ -52,6 +52,9 @@ func (r *run) gate() worktree.Gate {
 		Command: r.config.Gate, Timeout: time.Duration(r.config.GateTimeout), Env: r.env,
 		Setup: worktree.Setup{Command: r.config.Setup, Inputs: r.config.SetupInputs},
 	}
+	if r.config.GateSandbox {
+		gate.Confine = r.confine
+	}
 	for _, rule := range r.config.Regenerate {
 		gate.Regenerate = append(gate.Regenerate, worktree.Regenerate{Paths: rule.Paths, Run: rule.Run})
 	}
@@ -66,7 +69,7 @@ func (e *Engine) decided(outcomes []worktree.Outcome) {
 		}
 		delete(e.submitted, outcome.ID)
 		e.leaveLine(t)
-		t.Clashed, t.mayHaveLanded, t.GateLog = false, false, outcome.Log
+		t.Clashed, t.mayHaveLanded, t.blocked, t.GateLog = false, false, false, outcome.Log
 		e.judge(t, outcome)
 	}
 }
@@ -142,7 +145,7 @@ func (e *Engine) giveUpParked(r *run) bool {
 		parked[t] = true
 	}
 	for _, t := range r.tasks {
-		stuck := parked[t] || t.Status.Final() || len(t.awaiting) > 0 || t.Status == record.Pending && t.unmet > 0
+		stuck := parked[t] || t.Status.Final() || len(t.waits) > 0 && !t.waitsForPerson() || t.Status == record.Pending && t.unmet > 0
 		if !stuck {
 			return false
 		}
@@ -152,6 +155,21 @@ func (e *Engine) giveUpParked(r *run) bool {
 	}
 	r.parked = nil
 	return true
+}
+
+// unattendedPatience outlasts another git's lock, but does not wait for a person.
+const unattendedPatience = 5 * time.Second
+
+func (e *Engine) block(t *task, why string) {
+	t.blocked = true
+	e.show(t, "blocked: "+why)
+	if t.run.Unattended {
+		e.after(unattendedPatience, func() {
+			if t.blocked {
+				e.halt([]*task{t}, record.Failure(record.ReasonSystem, "its landing is blocked, and nobody can be asked: "+why))
+			}
+		})
+	}
 }
 
 // progressed passes the queue's news on to the tasks and runs concerned.
@@ -167,8 +185,9 @@ func (e *Engine) progressed(p worktree.Progress) {
 		case worktree.GateStarted:
 			e.show(t, fmt.Sprintf("in the gate, in a stack of %d", len(p.IDs)))
 		case worktree.Blocked:
-			e.show(t, "blocked: "+p.Text)
+			e.block(t, p.Text)
 		case worktree.GateFailedRun, worktree.Unblocked:
+			t.blocked = false
 			e.show(t, "waiting for the queue")
 		}
 	}

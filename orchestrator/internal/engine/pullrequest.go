@@ -10,7 +10,7 @@ import (
 )
 
 // publish pushes the run's branch and opens or updates its pull request.
-func (e *Engine) publish(r *run) {
+func (e *Engine) publish(r *run, then func()) {
 	repo, env, remote, request := r.repo, r.env, cmp.Or(r.config.Remote, "origin"), describe(r)
 	push := func() (string, error) {
 		host, err := forge.ForRemote(e.ctx, repo, remote, env, e.procs)
@@ -32,7 +32,7 @@ func (e *Engine) publish(r *run) {
 					e.changed(t)
 				}
 			}
-			e.endRun(r)
+			then()
 		}
 	})
 }

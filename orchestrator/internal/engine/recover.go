@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -61,20 +62,33 @@ func (t *task) adoptPin(pins map[string]worktree.Change) {
 	}
 }
 
+// ownersGrace is how long a dormant run waits for its own client to come back,
+// before it borrows the environment of another command.
+const ownersGrace = time.Second
+
 // supply gives dormant runs an environment, and so wakes them.
-func (e *Engine) supply(request protocol.SupplyRequest) (protocol.None, error) {
-	for _, r := range e.active {
-		switch {
-		case r.repo == nil:
-			e.wakeRun(r, request.Env)
-		case r.ID == request.Run && r.borrowedEnv:
-			e.setEnv(r, request.Env)
-		default:
-			continue
-		}
-		r.borrowedEnv = r.ID != request.Run
+func (e *Engine) supply(request protocol.SupplyRequest, reply func(protocol.None, error)) {
+	if own := e.active[request.Run]; own != nil && own.repo == nil {
+		e.wakeRun(own, request.Env)
+	} else if own != nil && own.borrowedEnv {
+		e.setEnv(own, request.Env)
+		own.borrowedEnv = false
 	}
-	return protocol.None{}, nil
+	dormant := slices.DeleteFunc(slices.Collect(maps.Values(e.active)), func(r *run) bool { return r.repo != nil })
+	if len(dormant) == 0 {
+		reply(protocol.None{}, nil)
+		return
+	}
+	e.after(ownersGrace, func() {
+		for _, r := range dormant {
+			if r.repo == nil {
+				e.wakeRun(r, request.Env)
+				r.borrowedEnv = true
+				e.notify(r, "no client waited for the run, so it now has the environment of the command that recovered it")
+			}
+		}
+		reply(protocol.None{}, nil)
+	})
 }
 
 func (e *Engine) wakeRun(r *run, env []string) {

@@ -18,9 +18,12 @@ func (e *Engine) listen() error {
 		protocol.Resume.Handle(e.ctx, e.bus, e.resume),
 		protocol.Watch.Handle(e.ctx, e.bus, e.watch),
 		protocol.Stop.Handle(e.ctx, e.bus, eventually(e, e.stop)),
-		protocol.Supply.Handle(e.ctx, e.bus, inLoop(e, e.supply)),
+		protocol.Supply.Handle(e.ctx, e.bus, eventually(e, e.supply)),
 		protocol.Runs.Handle(e.ctx, e.bus, inLoop(e, e.listRuns)),
+		protocol.Inbox.Handle(e.ctx, e.bus, inLoop(e, e.listInbox)),
+		protocol.Answer.Handle(e.ctx, e.bus, inLoop(e, e.answer)),
 
+		protocol.Ask.Handle(e.ctx, e.bus, eventually(e, e.ask)),
 		protocol.Claim.Handle(e.ctx, e.bus, inLoop(e, e.claim)),
 		protocol.Underway.Handle(e.ctx, e.bus, inLoop(e, e.underway)),
 		protocol.Spawn.Handle(e.ctx, e.bus, eventually(e, e.spawn)),

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"coppice/agents"
 	"coppice/configs"
 	"coppice/messaging"
 	"coppice/orchestrator/internal/record"
@@ -16,6 +17,8 @@ import (
 type run struct {
 	record.Run
 	config  configs.Config
+	confine *worktree.Confinement
+	asks    []record.Ask
 	tasks   []*task
 	notices []record.Notice
 
@@ -30,6 +33,7 @@ type run struct {
 	// A run with no repo is dormant: a crash took its environment.
 	env  []string
 	repo *worktree.Repo
+	kits []func() (*agents.Kit, error)
 	// borrowedEnv is set while the environment is only that of the command that recovered the run.
 	borrowedEnv bool
 	foundLanded map[string]string // commits by change id, from recovery
@@ -39,7 +43,9 @@ type run struct {
 	running    map[*task]bool // hold a lease
 	parked     []*task        // wait for a red target to move
 	unfinished int
-	concluding bool
+	spawned    int
+	announcing int
+	stage      stage
 	whenEnded  []func()
 }
 
@@ -56,15 +62,16 @@ type task struct {
 	claimed       bool // a worker holds the current attempt
 	closing       bool // its ending is decided, and its branch is being made
 	mayHaveLanded bool
+	blocked       bool // its landing waits for the user
 	standing      standing
 	children      []*task
-	awaiting      []spawnCall
+	waits         []wait
 	whenEnded     []func()
 }
 
 func newRun(h record.History) *run {
 	r := &run{
-		Run: h.Run, stored: h.Run, config: h.Settings.Config, notices: h.Notices, position: h.Position,
+		Run: h.Run, stored: h.Run, config: h.Settings.Config, confine: h.Settings.Confine, asks: h.Asks, notices: h.Notices, position: h.Position,
 		dirty: map[*task]bool{}, running: map[*task]bool{}, epoch: time.Now().UnixNano(), version: 1,
 	}
 	for index, spec := range h.Specs {
@@ -77,6 +84,7 @@ func (r *run) link(t *task) {
 	r.tasks = append(r.tasks, t)
 	if parent := t.parent(); parent != nil {
 		parent.children = append(parent.children, t)
+		r.spawned++
 	}
 }
 
@@ -91,7 +99,7 @@ func (t *task) ref() record.AttemptRef {
 	return record.AttemptRef{TaskRef: record.TaskRef{Run: t.run.ID, Task: t.index}, Attempt: t.Attempt}
 }
 
-func (t *task) hasModel() bool { return t.spec.Prompt != "" }
+func (t *task) hasModel() bool { return t.spec.Prompt != "" && t.spec.Given == nil }
 
 // addTask appends a pending task. The caller brings the graph up to date.
 func (e *Engine) addTask(r *run, spec record.Spec) *task {
@@ -111,7 +119,7 @@ func (e *Engine) setSpec(t *task, spec record.Spec) {
 }
 
 func (e *Engine) configure(r *run, settings record.Settings) {
-	r.config, r.unstored.Settings = settings.Config, &settings
+	r.config, r.confine, r.unstored.Settings = settings.Config, settings.Confine, &settings
 	e.touch(r)
 }
 
@@ -150,7 +158,7 @@ func (e *Engine) notify(r *run, text string) {
 // store writes what changed since the last call, as one record.
 func (r *run) store(ctx context.Context, bus *messaging.Bus) error {
 	update := r.unstored
-	if r.Run == r.stored && len(r.dirty) == 0 && update.Settings == nil && update.Notices == nil {
+	if r.Run == r.stored && len(r.dirty) == 0 && update.Settings == nil && update.Notices == nil && update.Asks == nil {
 		return nil
 	}
 	update.Run, update.States = r.Run, make(map[int]record.State, len(r.dirty))

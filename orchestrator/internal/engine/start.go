@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -20,7 +21,7 @@ func (e *Engine) start(ctx context.Context, request protocol.StartRequest) (prot
 	if known.ID != "" {
 		return protocol.None{}, fmt.Errorf("the run id %s is taken; try again", known.ID)
 	}
-	if err := e.prepare(ctx, request.Run, request.Specs, request.Env); err != nil {
+	if err := e.prepare(ctx, record.History{Run: request.Run}, request.Specs, request.Env); err != nil {
 		return protocol.None{}, err
 	}
 	return ask(e, func() (protocol.None, error) {
@@ -41,10 +42,14 @@ func (e *Engine) start(ctx context.Context, request protocol.StartRequest) (prot
 }
 
 // prepare makes the run's own branch, and pins the changes that it was given.
-func (e *Engine) prepare(ctx context.Context, run record.Run, specs []record.Spec, env []string) error {
-	repo := e.repo.WithEnv(env)
+func (e *Engine) prepare(ctx context.Context, h record.History, specs []record.Spec, env []string) error {
+	repo, run := e.repo.WithEnv(env), h.Run
 	if run.HasOwnBranch() {
-		if err := repo.IncludeInBranch(ctx, run.Landing.Branch, run.Origin); err != nil {
+		start := run.Origin
+		if _, err := repo.Tip(ctx, run.Landing); err != nil { // deleted, with what the run kept on it
+			start = cmp.Or(h.LastLanded(), start)
+		}
+		if err := repo.IncludeInBranch(ctx, run.Landing.Branch, start); err != nil {
 			return err
 		}
 	}
@@ -69,17 +74,11 @@ func (e *Engine) activate(r *run, env []string) {
 	e.plan(r)
 }
 
-func (e *Engine) setEnv(r *run, env []string) {
-	r.env, r.repo = env, e.repo.WithEnv(env)
-	e.envs.Store(r.ID, env)
-	e.touch(r)
-}
-
 const timeIsUp = "the run's time was up"
 
 func (e *Engine) watchDeadline(r *run) {
 	if !r.Deadline.IsZero() {
-		time.AfterFunc(time.Until(r.Deadline), func() { e.post(func() { e.stopRun(r, timeIsUp) }) })
+		e.after(time.Until(r.Deadline), func() { e.stopRun(r, timeIsUp) })
 	}
 }
 
@@ -91,7 +90,7 @@ func (e *Engine) resume(ctx context.Context, request protocol.ResumeRequest) (pr
 		return protocol.None{}, err
 	}
 	history.Run.Landing, history.Run.Origin = request.Landing, request.Origin
-	if err := e.prepare(ctx, history.Run, request.Specs, request.Env); err != nil {
+	if err := e.prepare(ctx, history, request.Specs, request.Env); err != nil {
 		return protocol.None{}, err
 	}
 	pins, err := e.repo.Pins(ctx, request.Run)
@@ -107,10 +106,13 @@ func (e *Engine) resume(ctx context.Context, request protocol.ResumeRequest) (pr
 			return protocol.None{}, nil // somebody else was quicker
 		}
 		r := newRun(history)
-		r.Deadline = request.Deadline
+		r.Deadline, r.Unattended = request.Deadline, false
 		e.configure(r, request.Settings)
 		for _, t := range r.tasks {
 			t.adoptPin(pins)
+		}
+		for _, text := range request.Notices {
+			e.notify(r, text)
 		}
 		e.reopen(r, request)
 		e.activate(r, request.Env)
@@ -124,23 +126,27 @@ func (e *Engine) reopen(r *run, request protocol.ResumeRequest) {
 	for _, spec := range request.Specs {
 		corrected[spec.ID] = spec
 	}
-	dropped := map[string]bool{}
+	dropped, left := map[string]bool{}, map[string]bool{}
+	for _, id := range request.Leave {
+		left[id] = true
+	}
 	for _, id := range request.Drop {
 		dropped[id] = true
 	}
 	for _, t := range r.tasks {
 		spec, isCorrected := corrected[t.spec.ID]
 		delete(corrected, t.spec.ID)
-		if t.Status.Good() {
+		parent := t.parent()
+		if left[t.spec.ID] = left[t.spec.ID] || parent != nil && left[parent.spec.ID]; t.Status.Good() || left[t.spec.ID] {
 			continue
 		}
-		parent := t.parent()
 		t.Dropped = dropped[t.spec.ID] || t.Dropped && !isCorrected || parent != nil && parent.Dropped
 		e.changed(t)
 		if t.Dropped {
 			continue
 		}
-		sameWork := !isCorrected || spec.Command == t.spec.Command && spec.Prompt == t.spec.Prompt && spec.Check == t.spec.Check
+		sameWork := !isCorrected || spec.Command == t.spec.Command && spec.Prompt == t.spec.Prompt && spec.Check == t.spec.Check &&
+			spec.Message == t.spec.Message && slices.Equal(spec.Needs, t.spec.Needs)
 		if isCorrected {
 			if spec.Command != t.spec.Command {
 				t.Underway = 0 // the new command starts from a clean tip

@@ -56,7 +56,7 @@ func (r *run) since(seen protocol.Cursor) protocol.Progress {
 	}
 	progress := protocol.Progress{
 		Cursor: r.cursor(), Run: r.Run, Gate: r.config.Gate,
-		Notices: r.notices[min(seen.Notices, len(r.notices)):],
+		Inbox: r.inbox(), Notices: r.notices[min(seen.Notices, len(r.notices)):],
 	}
 	for _, t := range r.tasks {
 		if t.version > seen.Version {
@@ -69,6 +69,9 @@ func (r *run) since(seen protocol.Cursor) protocol.Progress {
 func (t *task) view() protocol.TaskView {
 	view := protocol.TaskView{Task: t.index, ID: t.spec.ID, Type: t.spec.Type, State: t.State, Activity: t.activity, Dir: t.dir}
 	view.State.Paths, view.State.Feedback.Text = nil, ""
+	if t.waitsForPerson() {
+		view.State.Status = record.Waiting
+	}
 	if parent := t.parent(); parent != nil {
 		view.Parent = parent.spec.ID
 	}

@@ -4,6 +4,7 @@
 package protocol
 
 import (
+	"fmt"
 	"time"
 
 	"coppice/messaging"
@@ -24,6 +25,8 @@ const (
 	Stop     messaging.Endpoint[StopRequest, None]           = "person.stop"
 	Watch    messaging.Endpoint[WatchRequest, Progress]      = "person.watch"
 	Runs     messaging.Endpoint[RunsRequest, []record.Run]   = "person.runs"
+	Inbox    messaging.Endpoint[None, []InboxEntry]          = "person.inbox"
+	Answer   messaging.Endpoint[AnswerRequest, None]         = "person.answer"
 	Collect  messaging.Endpoint[CollectRequest, []Collected] = "person.collect"
 	Slots    messaging.Endpoint[None, SlotReport]            = "person.slots"
 )
@@ -77,9 +80,12 @@ type ResumeRequest struct {
 	// Landing and Origin replace the run's, for a new way of landing.
 	Landing worktree.Target `json:"landing"`
 	Origin  string          `json:"origin"`
+	Notices []string        `json:"notices"`
 	// Drop names tasks that a corrected file no longer has.
 	Drop []string `json:"drop"`
-	Env  []string `json:"env"`
+	// Leave names tasks that stay as they ended.
+	Leave []string `json:"leave"`
+	Env   []string `json:"env"`
 }
 
 // StopRequest stops a run, or one task. It is answered when that has ended.
@@ -109,6 +115,7 @@ type Progress struct {
 	Cursor  Cursor          `json:"cursor"`
 	Run     record.Run      `json:"run"`
 	Gate    string          `json:"gate"`
+	Inbox   []InboxEntry    `json:"inbox"`
 	Tasks   []TaskView      `json:"tasks"`
 	Notices []record.Notice `json:"notices"`
 }
@@ -130,6 +137,24 @@ type RunsRequest struct {
 	// Limit is unlimited when zero.
 	Limit  int  `json:"limit"`
 	Active bool `json:"active"`
+}
+
+// InboxEntry is something that waits for a person.
+type InboxEntry struct {
+	Run    string     `json:"run"`
+	Index  int        `json:"index"`
+	Ask    record.Ask `json:"ask"`
+	Agents []string   `json:"agents"`
+}
+
+// AskID is what people call an entry.
+func AskID(run string, index int) string { return fmt.Sprintf("%s-%d", run, index+1) }
+
+// AnswerRequest settles an entry.
+type AnswerRequest struct {
+	Run    string        `json:"run"`
+	Index  int           `json:"index"`
+	Answer record.Answer `json:"answer"`
 }
 
 // CollectRequest frees disk.

@@ -14,11 +14,12 @@ const Work messaging.WorkQueue[record.AttemptRef] = "attempts"
 // What workers say to the orchestrator. An attempt that is not the task's
 // current one gets a messaging.Refusal.
 const (
-	Claim    messaging.Endpoint[record.AttemptRef, Lease] = "worker.claim"
-	Underway messaging.Endpoint[record.AttemptRef, None]  = "worker.underway"
-	Spawn    messaging.Endpoint[SpawnRequest, SpawnReply] = "worker.spawn"
-	Finish   messaging.Endpoint[Result, None]             = "worker.finish"
-	Activity messaging.Topic[ActivityNotice]              = "worker.activity"
+	Claim    messaging.Endpoint[record.AttemptRef, Lease]  = "worker.claim"
+	Underway messaging.Endpoint[record.AttemptRef, None]   = "worker.underway"
+	Spawn    messaging.Endpoint[SpawnRequest, SpawnReply]  = "worker.spawn"
+	Ask      messaging.Endpoint[AskRequest, agents.Answer] = "worker.ask"
+	Finish   messaging.Endpoint[Result, None]              = "worker.finish"
+	Activity messaging.Topic[ActivityNotice]               = "worker.activity"
 )
 
 // What is said to the worker that holds an attempt.
@@ -29,10 +30,13 @@ const (
 
 // Lease is all that a worker needs for one attempt, but the environment.
 type Lease struct {
-	Spec    record.Spec     `json:"spec"`
-	State   record.State    `json:"state"`
-	Config  configs.Config  `json:"config"`
-	Landing worktree.Target `json:"landing"`
+	Spec    record.Spec           `json:"spec"`
+	State   record.State          `json:"state"`
+	Config  configs.Config        `json:"config"`
+	Landing worktree.Target       `json:"landing"`
+	Confine *worktree.Confinement `json:"confine"`
+	Plan    bool                  `json:"plan"`
+	Root    string                `json:"root"`
 }
 
 // ActivityNotice says what an attempt is doing. Empty fields have not changed.
@@ -55,6 +59,12 @@ type SpawnRequest struct {
 type SpawnReply struct {
 	ID    string       `json:"id"`
 	State record.State `json:"state"`
+}
+
+// AskRequest is answered when a person has answered, and the agent may work again.
+type AskRequest struct {
+	Attempt  record.AttemptRef `json:"attempt"`
+	Question agents.Question   `json:"question"`
 }
 
 // Outcome says how an attempt ended.
@@ -84,6 +94,7 @@ type Result struct {
 	Unpinned  bool          `json:"unpinned"`
 	Paths     []string      `json:"paths"`
 	Message   string        `json:"message"`
+	Denied    []string      `json:"denied"`
 	LastWords string        `json:"last_words"`
 	Usage     *agents.Usage `json:"usage"`
 }

@@ -12,6 +12,7 @@ type History struct {
 	Settings Settings
 	Specs    []Spec
 	States   []State
+	Asks     []Ask
 	Notices  []Notice
 	Position messaging.Position
 }
@@ -41,5 +42,19 @@ func (h *History) Apply(u Update) {
 	for task, state := range u.States {
 		h.States[task] = state
 	}
+	for index, ask := range u.Asks {
+		h.Asks = append(h.Asks, make([]Ask, max(0, index+1-len(h.Asks)))...)
+		h.Asks[index] = ask
+	}
 	h.Notices = append(h.Notices, u.Notices...)
+}
+
+// LastLanded returns the commit of the run's latest landing, or "".
+func (h History) LastLanded() string {
+	for _, state := range h.States {
+		if state.Order == h.Run.Landings {
+			return state.Commit
+		}
+	}
+	return ""
 }

@@ -29,6 +29,7 @@ type Update struct {
 	Settings *Settings     `json:"settings,omitempty"`
 	Specs    map[int]Spec  `json:"specs,omitempty"`
 	States   map[int]State `json:"states,omitempty"`
+	Asks     map[int]Ask   `json:"asks,omitempty"`
 	Notices  []Notice      `json:"notices,omitempty"`
 }
 
@@ -36,7 +37,9 @@ type Update struct {
 type Settings struct {
 	Config configs.Config `json:"config"`
 	// Flags holds, by flag, what came from flags and variables, which `resume` keeps.
-	Flags map[string]string `json:"flags,omitempty"`
+	Flags map[string][]string `json:"overrides,omitempty"`
+	// Confine is nil when the run uses no sandbox.
+	Confine *worktree.Confinement `json:"confine,omitempty"`
 }
 
 // Kind says what a run was started from.
@@ -58,6 +61,15 @@ type Run struct {
 	Target string `json:"target"`
 	// Landing is where the queue lands: the target, or a branch of the run's own.
 	Landing worktree.Target `json:"landing"`
+	// Root is the checkout whose files set agents' authority.
+	Root string `json:"root,omitempty"`
+	// Plan starts agents in plan mode, Review holds every change for a person, and
+	// Unattended denies whatever would wait for one.
+	Plan       bool `json:"plan,omitempty"`
+	Review     bool `json:"review,omitempty"`
+	Unattended bool `json:"unattended,omitempty"`
+	// Author is set for a run that a model or a session asked for.
+	Author *Author `json:"author,omitempty"`
 	// Origin is the commit at which the run began.
 	Origin   string    `json:"origin"`
 	Status   Status    `json:"status"`
@@ -88,27 +100,51 @@ type Notice struct {
 type Spec struct {
 	ID string `json:"id"`
 	// Group is the id before `each`; needing it needs all its tasks.
-	Group   string        `json:"group,omitempty"`
-	Item    string        `json:"item,omitempty"`
-	Needs   []string      `json:"needs,omitempty"`
-	Command string        `json:"command,omitempty"`
-	Prompt  string        `json:"prompt,omitempty"`
-	Type    string        `json:"type,omitempty"`
-	Model   string        `json:"model,omitempty"`
-	Check   string        `json:"check,omitempty"`
-	Timeout time.Duration `json:"timeout,omitempty"`
+	Group   string   `json:"group,omitempty"`
+	Item    string   `json:"item,omitempty"`
+	Needs   []string `json:"needs,omitempty"`
+	Command string   `json:"command,omitempty"`
+	Prompt  string   `json:"prompt,omitempty"`
+	Type    string   `json:"type,omitempty"`
+	// Coordinates is set for a run's coordinator, whose type no file can replace.
+	Coordinates bool          `json:"coordinates,omitempty"`
+	Model       string        `json:"model,omitempty"`
+	Check       string        `json:"check,omitempty"`
+	Timeout     time.Duration `json:"timeout,omitempty"`
 	// Message is the commit's, when the user gave one; Subject is the fallback.
 	Message string `json:"message,omitempty"`
 	Subject string `json:"subject,omitempty"`
 	Spawn   *Spawn `json:"spawn,omitempty"`
 	Given   *Given `json:"given,omitempty"`
+	// Author is set for a task that a model or a session made, which has that authority.
+	Author *Author `json:"author,omitempty"`
 }
+
+// ByModel reports whether the task's change holds what a model wrote or chose to run.
+func (s Spec) ByModel() bool {
+	return s.Prompt != "" || s.Author != nil || s.Given != nil && s.Given.ByModel
+}
+
+// Author is the agent or session that made a task or a job.
+type Author struct {
+	Name      string           `json:"name"`
+	Address   Address          `json:"address"`
+	Authority agents.Authority `json:"authority"`
+}
+
+// Address names a mailbox, by generated ids alone.
+type Address string
+
+// SessionAddress returns the address of the session with a generated id.
+func SessionAddress(id string) Address { return Address("session." + id) }
 
 // Spawn ties a child to the tool call that made it.
 type Spawn struct {
 	Parent int    `json:"parent"`
 	Call   string `json:"call"`
 	Depth  int    `json:"depth"`
+	// Authority is the parent's when it made the call.
+	Authority agents.Authority `json:"authority"`
 	// Snapshot is the parent's work in progress, where a read-only child starts.
 	Snapshot string `json:"snapshot,omitempty"`
 }
@@ -117,6 +153,8 @@ type Spawn struct {
 type Given struct {
 	Change worktree.Change `json:"change"`
 	Author string          `json:"author,omitempty"`
+	// ByModel is set for the kept branch of a model's task.
+	ByModel bool `json:"by_model,omitempty"`
 	// Branch holds the change, so that it needs no branch of ours if it fails.
 	Branch string `json:"branch,omitempty"`
 }
@@ -159,6 +197,8 @@ type State struct {
 	KeptCommit string `json:"kept_commit,omitempty"`
 	GateLog    string `json:"gate_log,omitempty"`
 
+	// Denied holds the rules that would have allowed calls about which nobody could be asked.
+	Denied  []string     `json:"denied,omitempty"`
 	Result  string       `json:"result,omitempty"`
 	Usage   agents.Usage `json:"usage"`
 	Started time.Time    `json:"started"`
@@ -185,6 +225,9 @@ type TaskRef struct {
 
 // Key names the task in a journal.
 func (r TaskRef) Key() string { return fmt.Sprintf("%s.%d", r.Run, r.Task) }
+
+// Address is that of the task's agent.
+func (r TaskRef) Address() Address { return Address(r.Key()) }
 
 // Pins is the prefix of the names of the task's pins.
 func (r TaskRef) Pins() string { return fmt.Sprintf("%s/%d/", r.Run, r.Task) }

@@ -7,6 +7,7 @@ type Status string
 const (
 	Pending   Status = "pending"
 	Running   Status = "running"
+	Waiting   Status = "waiting"
 	Queued    Status = "queued"
 	Landed    Status = "landed"
 	Done      Status = "done"
@@ -38,6 +39,7 @@ const (
 	ReasonModel    Reason = "model"
 	ReasonHook     Reason = "hook"
 	ReasonRemote   Reason = "remote"
+	ReasonReview   Reason = "review"
 	// ReasonSystem is for git, the disk or the daemon failing again and again.
 	ReasonSystem Reason = "system"
 )

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"coppice/agents"
+	"coppice/internal/proc"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
 	"coppice/worktree"
@@ -25,6 +26,7 @@ type attempt struct {
 
 	env        []string
 	repo       *worktree.Repo
+	kit        *agents.Kit
 	kind       agents.Type
 	transcript *transcript
 	result     protocol.Result
@@ -44,11 +46,12 @@ type setback struct {
 func (s *setback) Error() string { return s.detail }
 
 func (a *attempt) run(ctx context.Context) protocol.Result {
-	a.env = slices.Concat(a.Env(a.ref.Run), []string{
+	env, loadKit := a.Supplies(a.ref.Run)
+	a.env = slices.Concat(env, []string{
 		"COPPICE_RUN=" + a.ref.Run, "COPPICE_TASK=" + a.Spec.ID, "COPPICE_AGENT=" + a.Spec.ID, "COPPICE_ITEM=" + a.Spec.Item,
 	})
 	a.repo, a.result.Attempt = a.Repo.WithEnv(a.env), a.ref
-	err := a.prepare(ctx)
+	err := a.prepare(ctx, loadKit)
 	if err == nil {
 		err = a.work(ctx)
 	}
@@ -59,9 +62,9 @@ func (a *attempt) run(ctx context.Context) protocol.Result {
 	return a.result
 }
 
-func (a *attempt) prepare(ctx context.Context) (err error) {
-	if a.Spec.Prompt != "" {
-		if a.kind, err = FindType(a.Spec.Type, agents.Coordinator()); err != nil {
+func (a *attempt) prepare(ctx context.Context, loadKit func() (*agents.Kit, error)) (err error) {
+	if a.Spec.ByModel() {
+		if err := a.equip(loadKit); err != nil {
 			return &setback{protocol.Failed, record.ReasonModel, err.Error()}
 		}
 	}
@@ -77,6 +80,9 @@ func (a *attempt) prepare(ctx context.Context) (err error) {
 	lease := worktree.Lease{
 		Commit: start, Target: a.Landing, Subject: a.Spec.Subject, Env: a.env, Log: log, Waiting: a.tell,
 		Setup: worktree.Setup{Command: a.Config.Setup, Inputs: a.Config.SetupInputs},
+	}
+	if a.Spec.ByModel() {
+		lease.Confine, lease.TrustsFiles = a.Confine, a.Spec.Command != "" && a.Spec.Author == nil && !a.resumes()
 	}
 	if a.keepsWork() {
 		lease.Pin = a.ref.Pin()
@@ -123,7 +129,7 @@ func (a *attempt) work(ctx context.Context) (err error) {
 		}()
 	}
 	if a.Spec.Command != "" && !a.resumes() {
-		if err := a.shell(ctx, a.Spec.Command, setback{protocol.Failed, record.ReasonCommand, "the command"}); err != nil {
+		if err := a.shell(ctx, a.slot, a.Spec.Command, setback{protocol.Failed, record.ReasonCommand, "the command"}); err != nil {
 			return err
 		}
 	}
@@ -134,12 +140,20 @@ func (a *attempt) work(ctx context.Context) (err error) {
 	}
 	if a.Spec.Check != "" {
 		failure := setback{protocol.Rejected, record.ReasonGate, "the check `" + a.Spec.Check + "`"}
-		if err := a.slot.Scratch(ctx, func() error { return a.shell(ctx, a.Spec.Check, failure) }); err != nil {
+		if err := a.slot.Scratch(ctx, func() error { return a.shell(ctx, a.checker(), a.Spec.Check, failure) }); err != nil {
 			return err
 		}
 	}
 	a.result.Message, err = a.slot.Review(ctx, a.Spec.Message)
 	return err
+}
+
+// checker runs the task's check, which like the gate runs what a model wrote.
+func (a *attempt) checker() proc.Launcher {
+	if box := a.slot.Sandbox(); box != nil && a.Config.GateSandbox {
+		return box
+	}
+	return a.slot
 }
 
 // conclude turns the error that ended the attempt into its outcome.
@@ -183,8 +197,9 @@ func (a *attempt) release(ctx context.Context) {
 	}
 	a.result.Work = work
 	if !work.IsZero() {
-		// Paths only order authors who clash, so the change can do without them.
-		a.result.Paths, _ = a.repo.ChangedPaths(ctx, work)
+		if a.result.Paths, err = a.repo.ChangedPaths(ctx, work); err != nil { // protected ones might be among them
+			a.result.Outcome, a.result.Detail = protocol.Mishap, err.Error()
+		}
 	}
 }
 

@@ -21,15 +21,25 @@ const (
 	lateBytes = 64 << 10
 )
 
-// shell runs one of the user's commands in the slot. If that exits with an
+// shell runs one of the task's commands in the slot. If that exits with an
 // error, it returns failure, with the output added to the detail.
-func (a *attempt) shell(ctx context.Context, script string, failure setback) error {
+func (a *attempt) shell(ctx context.Context, in proc.Launcher, script string, failure setback) error {
 	firstLine, _, _ := strings.Cut(strings.TrimSpace(script), "\n")
 	a.tell(firstLine)
 	log, detail := a.newCommandLog(ctx, "$ "+strings.TrimSpace(script)+"\n"), proc.NewOutput(detailBytes)
 	defer log.Close()
 	output := io.MultiWriter(log, detail)
-	err := proc.Run(ctx, a.slot, proc.Command{Args: proc.Shell(script), Stdout: output, Stderr: output})
+	if a.Spec.Author != nil {
+		text, err := a.runtime.RunCommand(ctx, a.agent(), script, a.Spec.Timeout)
+		if err == nil || ctx.Err() != nil {
+			fmt.Fprintln(log, text)
+			return err
+		}
+		fmt.Fprintln(output, err)
+		failure.detail = fmt.Sprintf("%s did not succeed\n%s", failure.detail, detail)
+		return &failure
+	}
+	err := proc.Run(ctx, in, proc.Command{Args: proc.Shell(script), Stdout: output, Stderr: output})
 	if exit, ok := errors.AsType[*proc.ExitError](err); ok {
 		failure.detail = fmt.Sprintf("%s ended with exit status %d\n%s", failure.detail, exit.Code, detail)
 		return &failure

@@ -7,42 +7,71 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"coppice/agents"
+	"coppice/internal/sandbox"
+	"coppice/messaging"
+	"coppice/orchestrator/internal/authority"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
+	"coppice/orchestrator/internal/toolbox"
 )
 
 // DefaultType serves a prompt that names no type.
 const DefaultType = "general-purpose"
 
-// FindType returns a type that agents can have, or one of extra, by name.
-func FindType(name string, extra ...agents.Type) (agents.Type, error) {
-	var names []string
-	for _, kind := range agents.BuiltinTypes() {
-		names = append(names, kind.Name)
+// equip finds the task's type. The child of an agent that is still planning only reads.
+func (a *attempt) equip(loadKit func() (*agents.Kit, error)) (err error) {
+	if a.kit, err = loadKit(); err != nil {
+		return err
 	}
-	for _, kind := range slices.Concat(agents.BuiltinTypes(), extra) {
-		if strings.EqualFold(kind.Name, name) {
-			return kind, nil
-		}
+	if a.kind = agents.Coordinator(); !a.Spec.Coordinates {
+		a.kind, err = a.kit.FindType(cmp.Or(a.Spec.Type, DefaultType))
 	}
-	return agents.Type{}, fmt.Errorf("unknown agent type %q; the types are %s", name, strings.Join(names, ", "))
+	a.kind.ReadOnly = a.kind.ReadOnly || a.Spec.Spawn != nil && a.Spec.Spawn.Snapshot != ""
+	return err
+}
+
+func (a *attempt) authority() agents.Authority {
+	if a.Spec.Spawn != nil {
+		return a.Spec.Spawn.Authority
+	}
+	if a.Spec.Author != nil {
+		return a.Spec.Author.Authority
+	}
+	return agents.NewAuthority(a.Config.PermissionMode, a.Plan)
+}
+
+func (a *attempt) agent() agents.Agent {
+	var deniedMu sync.Mutex
+	caller := toolbox.Caller{
+		Name: a.Spec.ID, Address: a.ref.Address(), Attempt: &a.ref, Env: a.env, Root: a.Root,
+		Use: func(_ context.Context, use func(*messaging.Bus) error) error { return use(a.Bus) },
+	}
+	return agents.Agent{
+		Name: a.Spec.ID, Run: a.ref.Run, Child: a.Spec.Spawn != nil, Type: a.kind, Model: a.model(), MaxTurns: a.Config.MaxTurns,
+		Kit: a.kit, Authority: a.authority(), Tools: append(caller.Tools(), a.agentTool()),
+		Env: a.env, Workspace: a.slot, Sandbox: a.slot.Sandbox(), Hidden: a.hidden(), Transcript: a.transcript,
+		Observe: func(event agents.Event) { a.tell(event.Activity) },
+		Ask: func(ctx context.Context, q agents.Question) (agents.Answer, error) {
+			return protocol.Ask.Call(ctx, a.Bus, protocol.AskRequest{Attempt: a.ref, Question: q})
+		},
+		Denied: func(decision agents.Decision) {
+			deniedMu.Lock()
+			defer deniedMu.Unlock()
+			if decision.Suggest != "" {
+				a.result.Denied = append(a.result.Denied, decision.Suggest)
+			}
+		},
+	}
 }
 
 // runModel lets the task's agent work until it has finished.
-func (a *attempt) runModel(ctx context.Context) error {
-	inputs, err := a.restore(ctx)
-	if err != nil {
+func (a *attempt) runModel(ctx context.Context) (err error) {
+	agent := a.agent()
+	if agent.Inputs, err = a.restore(ctx); err != nil {
 		return err
-	}
-	agent := agents.Agent{
-		Type: a.kind, Model: a.model(), PermissionMode: a.Config.PermissionMode, MaxTurns: a.Config.MaxTurns,
-		Env: a.env, Workspace: a.slot, Transcript: a.transcript, Inputs: inputs,
-		Observe: func(event agents.Event) { a.tell(event.Activity) },
-	}
-	if a.depth() < maxDepth {
-		agent.Tools = append(agent.Tools, a.agentTool())
 	}
 	run := func() (err error) {
 		a.result.LastWords, err = a.runtime.Run(ctx, agent)
@@ -54,12 +83,20 @@ func (a *attempt) runModel(ctx context.Context) error {
 		err = run()
 	}
 	if errors.Is(err, agents.ErrTurnLimit) {
-		return &setback{protocol.Failed, record.ReasonTurns, fmt.Sprintf("it used all of its %d turns; `coppice resume` gives it as many again", a.Config.MaxTurns)}
+		return &setback{protocol.Failed, record.ReasonTurns, "it used all of its turns; `coppice resume` gives it as many again"}
+	}
+	if errors.Is(err, agents.ErrStuck) {
+		return &setback{protocol.Failed, record.ReasonModel, err.Error()}
 	}
 	if refusal, ok := errors.AsType[*agents.ModelError](err); ok {
 		return &setback{protocol.Failed, record.ReasonModel, refusal.Error()}
 	}
 	return err
+}
+
+// hidden lists what the sandbox hides, which file tools must not show either.
+func (a *attempt) hidden() []string {
+	return slices.Concat(a.Pool.Hidden(), sandbox.Secrets(a.env), authority.Place{Env: a.env}.Expand(a.Config.Sandbox.Hidden))
 }
 
 func (a *attempt) model() string { return cmp.Or(a.Spec.Model, a.kind.Model, a.Config.Model) }

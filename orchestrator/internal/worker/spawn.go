@@ -14,9 +14,6 @@ import (
 	"coppice/orchestrator/internal/record"
 )
 
-// maxDepth is how deep agents nest below a run's own tasks.
-const maxDepth = 3
-
 type spawnInput struct {
 	Description  string `json:"description" jsonschema:"The work in a few words, in the imperative. It becomes the commit's subject."`
 	Prompt       string `json:"prompt" jsonschema:"The whole brief. The agent sees nothing of your conversation."`
@@ -28,11 +25,10 @@ type spawnInput struct {
 func (a *attempt) agentTool() agents.Tool {
 	description := "Starts an agent in a worktree of its own and waits for it. Returns its last message and how its change fared. " +
 		"Calls in one turn run side by side. A writing agent starts from the target's tip and does not see your edits; " +
-		"a read-only one sees your worktree as it is now.\n\nTypes:"
-	for _, kind := range agents.BuiltinTypes() {
-		description += "\n- " + kind.Name + ": " + kind.Description
-	}
-	return agents.NewTool(agents.ToolSpec{Name: "Agent", Description: description, Concurrent: true, Rejoin: true}, a.spawn)
+		"a read-only one sees your worktree as it is now.\n\nTypes:\n"
+	return agents.NewTool(agents.ToolSpec{
+		Name: "Agent", Description: description + a.kit.DescribeTypes(), Argument: "subagent_type", Concurrent: true, Rejoin: true,
+	}, a.spawn)
 }
 
 func (a *attempt) depth() int {
@@ -43,7 +39,10 @@ func (a *attempt) depth() int {
 }
 
 func (a *attempt) spawn(ctx context.Context, call agents.Call, in spawnInput) (string, error) {
-	kind, err := FindType(cmp.Or(in.SubagentType, DefaultType))
+	if a.depth() >= a.Config.MaxDepth {
+		return "", fmt.Errorf("agents may nest only %d deep in this run; do this work yourself", a.Config.MaxDepth)
+	}
+	kind, err := a.kit.FindType(cmp.Or(in.SubagentType, DefaultType))
 	if err != nil {
 		return "", err
 	}
@@ -54,12 +53,12 @@ func (a *attempt) spawn(ctx context.Context, call agents.Call, in spawnInput) (s
 		ID: slug(cmp.Or(in.Name, in.Description)), Type: kind.Name, Prompt: in.Prompt,
 		Subject: record.Subject(cmp.Or(strings.TrimSpace(in.Description), in.Prompt)),
 		Model:   cmp.Or(in.Model, kind.Model, a.model()),
-		Spawn:   &record.Spawn{Call: call.ID, Depth: a.depth() + 1},
+		Spawn:   &record.Spawn{Call: call.ID, Depth: a.depth() + 1, Authority: call.Authority},
 	}
 	if err := agents.CheckModel(spec.Model); err != nil {
 		return "", err
 	}
-	if kind.ReadOnly {
+	if kind.ReadOnly || a.kind.ReadOnly || call.Authority.Planning {
 		if spec.Spawn.Snapshot, err = a.snapshot(ctx, call); err != nil {
 			return "", err
 		}

@@ -22,9 +22,9 @@ type Options struct {
 	Bus  *messaging.Bus
 	Repo *worktree.Repo
 	Pool *worktree.Pool
-	// Env returns the environment for a run's commands and models.
-	Env func(run string) []string
-	Log *log.Logger
+	// Supplies returns the environment for a run's commands and models, and what loads its kit.
+	Supplies func(run string) (env []string, kit func() (*agents.Kit, error))
+	Log      *log.Logger
 }
 
 // Worker runs attempts.

@@ -3,6 +3,7 @@ package display
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -28,12 +29,16 @@ type Progress struct {
 	notices   int
 	panelRows int
 	closed    bool
+	announced map[string]bool // inbox entries
+	// While a prompt is up, events are held.
+	prompting bool
+	held      []string
 }
 
 // NewProgress starts a display, which the caller closes.
 func NewProgress(out *os.File) *Progress {
 	p := &Progress{
-		out: out, stop: make(chan struct{}), reported: map[string]orchestrator.Status{},
+		out: out, stop: make(chan struct{}), reported: map[string]orchestrator.Status{}, announced: map[string]bool{},
 		live: term.IsTerminal(int(out.Fd())) && os.Getenv("TERM") != "dumb",
 	}
 	if p.live {
@@ -73,6 +78,12 @@ func (p *Progress) Update(run orchestrator.Run) {
 			events = append(events, event)
 		}
 	}
+	for _, entry := range run.Inbox {
+		if !p.announced[entry.ID] && !p.live {
+			events = append(events, fmt.Sprintf("inbox    %s from %s: %s; see `coppice inbox`", entry.Kind, entry.Agent, firstLine(entry.Text)))
+		}
+		p.announced[entry.ID] = true
+	}
 	p.run, p.notices = run, len(run.Notices)
 	p.draw(events)
 }
@@ -101,6 +112,10 @@ func label(task orchestrator.Task) string {
 
 // draw replaces the panel with the events and a new panel, in one write.
 func (p *Progress) draw(events []string) {
+	p.held, events = append(p.held, events...), nil
+	if !p.prompting {
+		p.held, events = nil, p.held
+	}
 	var frame strings.Builder
 	if p.panelRows > 0 {
 		frame.WriteString("\r" + ansi.CursorUp(p.panelRows) + ansi.EraseScreenBelow)
@@ -109,7 +124,7 @@ func (p *Progress) draw(events []string) {
 		frame.WriteString(line(event) + "\n")
 	}
 	p.panelRows = 0
-	if p.live && !p.closed && p.run.Status == orchestrator.Running {
+	if p.live && !p.closed && !p.prompting && p.run.Status == orchestrator.Running {
 		width, height, err := term.GetSize(int(p.out.Fd()))
 		if err != nil || width == 0 {
 			width, height = 80, 24
@@ -122,19 +137,38 @@ func (p *Progress) draw(events []string) {
 	fmt.Fprint(p.out, frame.String())
 }
 
+// Prompt shows text in place of the panel, and nothing else until Resume.
+func (p *Progress) Prompt(text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.closed {
+		p.prompting = true
+		p.draw(nil)
+		fmt.Fprint(p.out, text)
+	}
+}
+
+// Resume shows what happened during a prompt, and the panel again.
+func (p *Progress) Resume() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.prompting = false
+	p.draw(nil)
+}
+
 // Close removes the panel.
 func (p *Progress) Close() {
 	close(p.stop)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.closed = true
+	p.closed, p.prompting = true, false
 	p.draw(nil)
 }
 
 // panel has a row for each agent at work, up to room, then the queue and the totals.
 func panel(run orchestrator.Run, room int) []string {
 	byStatus := groupByStatus(run)
-	running, queued := byStatus[orchestrator.Running], byStatus[orchestrator.Queued]
+	running, queued := slices.Concat(byStatus[orchestrator.Waiting], byStatus[orchestrator.Running]), byStatus[orchestrator.Queued]
 	var text strings.Builder
 	table := NewTable(&text)
 	for _, task := range running[:min(len(running), room)] {

@@ -18,7 +18,7 @@ const (
 
 var statusOrder = []orchestrator.Status{
 	orchestrator.Landed, orchestrator.Kept, orchestrator.Done, orchestrator.Running, orchestrator.Queued,
-	orchestrator.Pending, orchestrator.Stopped, orchestrator.Skipped, orchestrator.Failed,
+	orchestrator.Waiting, orchestrator.Pending, orchestrator.Stopped, orchestrator.Skipped, orchestrator.Failed,
 }
 
 // Summary says what landed, what did not and why, where that work is, and what to type next.
@@ -120,6 +120,12 @@ func whereabouts(w io.Writer, run orchestrator.Run) {
 	case run.Branch != "":
 		fmt.Fprintf(w, "\nThe work is on the branch %s; %s has not moved.\n", line(run.Branch), line(run.Target))
 	}
+	if len(run.Denied) > 0 {
+		fmt.Fprintln(w, "\nSome calls were denied because nobody could be asked. These rules would allow them:")
+		for _, rule := range run.Denied {
+			fmt.Fprintln(w, "  --allow", line(quote(rule)))
+		}
+	}
 	if run.Gate == "" {
 		fmt.Fprintln(w, "\nNo gate is set, so changes land untested. `coppice init` proposes one.")
 	}
@@ -127,6 +133,9 @@ func whereabouts(w io.Writer, run orchestrator.Run) {
 
 func nextSteps(w io.Writer, run orchestrator.Run, byStatus map[orchestrator.Status][]orchestrator.Task) {
 	var steps [][2]string
+	if len(run.Inbox) > 0 {
+		steps = append(steps, [2]string{"coppice inbox", "see what waits for you"})
+	}
 	switch run.Status {
 	case orchestrator.Running:
 		steps = append(steps, [2]string{"coppice wait " + run.ID, "follow it"})

@@ -1,0 +1,120 @@
+package agents
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"coppice/agents/internal/chat"
+	"coppice/agents/internal/grade"
+	"coppice/agents/internal/permission"
+	"coppice/agents/internal/rule"
+	"coppice/agents/internal/shell"
+	"coppice/agents/internal/tool"
+	"coppice/internal/proc"
+	"coppice/internal/sandbox"
+	"coppice/internal/suggest"
+)
+
+// Verdict is what the rules and the mode say of a call.
+type Verdict struct {
+	// Decision is allow, ask or deny.
+	Decision string
+	// Rule and Source are those of the rule that decided. Where none did, Source alone names what did.
+	Rule, Source string
+	Why          string
+	// Suggest is the narrowest allow rule that would cover the call, if any can.
+	Suggest string
+}
+
+var builtinToolNames = strings.Fields("Read Glob Grep LS Write Edit MultiEdit Bash AskUserQuestion EnterPlanMode ExitPlanMode Agent")
+
+// effects holds those of the tools that are not harmless.
+var effects = map[string]permission.Effect{
+	"Read": permission.ReadsFiles, "Glob": permission.ReadsFiles, "Grep": permission.ReadsFiles, "LS": permission.ReadsFiles,
+	"Write": permission.WritesFiles, "Edit": permission.WritesFiles, "MultiEdit": permission.WritesFiles,
+	"Bash": permission.RunsCommands, "AskUserQuestion": permission.AsksPerson, "ExitPlanMode": permission.AsksPerson,
+}
+
+// ToolNames lists the tools that no deny rule withholds.
+func (k *Kit) ToolNames() []string {
+	policy := permission.Policy{Rules: k.rules}
+	return slices.DeleteFunc(slices.Clone(builtinToolNames), func(name string) bool { return !policy.Offers(name, effects[name]) })
+}
+
+// policy judges the calls of an agent whose folder is worktree.
+func (k *Kit) policy(authority Authority, worktree string, hidden []string) permission.Policy {
+	root := k.sources.Root
+	if root != "" { // as in the sandbox
+		hidden = slices.Concat(hidden, []string{filepath.Join(root, ".git"), filepath.Join(root, ".env")})
+	}
+	authority.Mode = permission.Mode(authority.Mode)
+	return permission.Policy{
+		Authority: authority, Rules: k.rules,
+		Places: permission.Places{Worktree: worktree, Checkout: root, Home: k.home(), Open: k.open, Hidden: hidden},
+	}
+}
+
+// checkoutPolicy judges calls as if the user's checkout were an agent's worktree.
+func (k *Kit) checkoutPolicy(ctx context.Context, authority Authority, confined bool) permission.Policy {
+	root := k.sources.Root
+	p := k.policy(authority, root, sandbox.Secrets(k.sources.Env))
+	p.Confined = confined
+	p.Shell = grade.Shell{Dir: root, Root: root, Home: k.home(), Alias: func(dir, name string) string {
+		return shell.Alias(ctx, proc.NewGroup("alias "+rand.Text()), proc.Command{Dir: dir, Env: k.sources.Env}, name)
+	}}
+	return p
+}
+
+// Check judges a call of a tool with its command, path or other argument, and runs no hook.
+func (k *Kit) Check(authority Authority, confined bool, name, argument string) (Verdict, error) {
+	request := permission.Request{Tool: name, Effect: effects[name], Argument: argument}
+	switch named, err := rule.Parse(rule.Deny, name, ""); {
+	case name == rule.Unsandboxed:
+		request = permission.Request{Tool: "Bash", Effect: permission.RunsCommands, Input: map[string]json.RawMessage{"dangerouslyDisableSandbox": []byte("true")}}
+	case strings.HasPrefix(name, "mcp__"):
+		request.Effect = permission.External
+	case err != nil || !named.Bare() || named.Problem(nil) != "":
+		return Verdict{}, fmt.Errorf("there is no tool %q; try %s", name, cmp.Or(suggest.Nearest(name, builtinToolNames), "one that `coppice permissions` lists"))
+	}
+	if request.Effect == permission.RunsCommands {
+		if request.Argument, request.Command = "", argument; strings.TrimSpace(argument) == "" {
+			return Verdict{}, errors.New("give the command to check")
+		}
+	}
+	v := k.checkoutPolicy(context.Background(), authority, confined).Decide(request)
+	if v.Decision == rule.Ask && authority.Mode == permission.DontAsk {
+		v.Decision, v.Why = rule.Deny, "mode dontAsk denies what would ask, and "+v.Why
+	}
+	return Verdict{Decision: v.Decision, Rule: v.Rule, Source: v.Source, Why: v.Why, Suggest: v.Suggest}, nil
+}
+
+// Call uses a tool for a session, whose own client does the asking. Deny rules and
+// plan mode hold, and the input and the result are checked as an agent's are.
+func (k *Kit) Call(ctx context.Context, t Tool, call Call, input json.RawMessage) (text string, err error) {
+	name, _, _ := t.Definition()
+	dispatcher := tool.Dispatcher{
+		Tools: tool.Set{t},
+		Guard: func(ctx context.Context, use tool.Use) (tool.Output, error) {
+			if v := k.checkoutPolicy(ctx, call.Authority, true).Decide(use.Request); v.Decision == rule.Deny {
+				return tool.Output{}, refusal(v, "")
+			}
+			return use.Run(ctx, call.Authority, tool.Terms{})
+		},
+		Record: func(_ context.Context, results ...Entry) error {
+			if results[0].Failed {
+				return errors.New(results[0].Body)
+			}
+			text = results[0].Body
+			return nil
+		},
+	}
+	err = dispatcher.Run(ctx, []chat.Block{{ID: call.ID, Name: name, Input: input}})
+	return text, err
+}

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"coppice/cmd/coppice/internal/display"
+	"coppice/orchestrator"
+)
+
+func (a *app) trustCommand() *cobra.Command {
+	var dryRun, revoke, yes bool
+	cmd := &cobra.Command{
+		Use:   "trust",
+		Short: "Show what this repository's files would allow agents, and let them",
+		Long:  "Allow rules, looser modes, hooks, MCP servers and the like in a repository's files apply only once\ntrusted, and lapse when they change. On a terminal, this asks first.",
+		Args:  cobra.NoArgs,
+		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, _ []string) error {
+			if revoke {
+				return client.Revoke()
+			}
+			trust, err := client.Trust()
+			if err != nil {
+				return err
+			}
+			if !a.json {
+				printGrants(a.stdout, trust)
+			}
+			if !dryRun && !trust.Trusted {
+				if !yes && a.canAsk() && !a.confirm(ctx, "Trust these?") {
+					return errReported
+				}
+				if err := client.Grant(trust.Grants); err != nil {
+					return err
+				}
+				trust.Trusted = true
+			}
+			return show(a, trust, printTrusted)
+		}),
+	}
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only show what would be trusted")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	cmd.Flags().BoolVar(&revoke, "revoke", false, "withdraw trust, and all that was approved with --always")
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "revoke")
+	return cmd
+}
+
+func printGrants(w io.Writer, trust orchestrator.Trust) {
+	for _, grant := range trust.Grants {
+		mark := "   "
+		if slices.Contains(trust.New, grant) {
+			mark = "new"
+		}
+		fmt.Fprintln(w, mark, display.Exact(grant))
+	}
+}
+
+func printTrusted(w io.Writer, trust orchestrator.Trust) {
+	switch {
+	case len(trust.Grants) == 0:
+		fmt.Fprintln(w, "Nothing in this repository's files needs trust.")
+	case trust.Trusted:
+		fmt.Fprintln(w, "These are trusted, until they change.")
+	default:
+		fmt.Fprintln(w, "These are not trusted, and none applies.")
+	}
+}
+
+func (a *app) confirm(ctx context.Context, question string) bool {
+	fmt.Fprint(a.stderr, question, " [y/N] ")
+	typed := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is a no
+		typed <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case word := <-typed:
+		return word == "y" || word == "yes"
+	case <-ctx.Done():
+		return false
+	}
+}

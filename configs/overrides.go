@@ -1,0 +1,30 @@
+package configs
+
+import (
+	"github.com/spf13/pflag"
+
+	"coppice/internal/proc"
+)
+
+// Overrides returns, by flag, what flags and variables set. Giving those flags
+// again reproduces them.
+func Overrides(s Sources) map[string][]string {
+	overrides := map[string][]string{}
+	for _, k := range keys {
+		switch variable := proc.Getenv(s.Env, k.variable); {
+		case k.flag == "":
+		case s.Flags != nil && s.Flags.Changed(k.flag):
+			overrides[k.flag] = flagValues(s.Flags.Lookup(k.flag))
+		case k.variable != "" && variable != "":
+			overrides[k.flag] = []string{variable}
+		}
+	}
+	return overrides
+}
+
+func flagValues(flag *pflag.Flag) []string {
+	if list, ok := flag.Value.(pflag.SliceValue); ok {
+		return list.GetSlice()
+	}
+	return []string{flag.Value.String()}
+}

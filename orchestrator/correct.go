@@ -1,0 +1,142 @@
+package orchestrator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"coppice/orchestrator/internal/protocol"
+	"coppice/orchestrator/internal/record"
+)
+
+// correction is what a resumed run is told beside its new specs, by task id.
+type correction struct {
+	// drop holds the tasks that the file no longer has, and leave those that --only passes over.
+	drop, leave []string
+}
+
+// correct finds the specs that replace the run's: those of a corrected file, and
+// the branches that the user has mended or landed.
+func (d *draft) correct(ctx context.Context, h record.History, request ResumeRequest) (c correction, err error) {
+	tip, err := d.repo.Tip(ctx, d.run.Landing)
+	if err != nil {
+		tip = cmp.Or(h.LastLanded(), d.run.Origin) // a branch of the run's own is made again
+	}
+	if request.File != "" {
+		if c, err = d.readCorrections(ctx, h, request, tip); err != nil {
+			return c, err
+		}
+	}
+	landed, err := d.landedSince(ctx, h.Run)
+	if err != nil {
+		return c, err
+	}
+	toRun, passedOver := map[string]record.Spec{}, map[string]bool{}
+	for _, spec := range d.specs {
+		toRun[spec.ID] = spec
+	}
+	for _, id := range slices.Concat(c.drop, c.leave) {
+		passedOver[id] = true
+	}
+	for i, old := range h.Specs {
+		state := h.States[i]
+		spec, corrected := toRun[old.ID]
+		if !corrected {
+			spec = old
+		}
+		delete(toRun, old.ID)
+		if state.Status.Good() || passedOver[old.ID] || state.Dropped && !corrected {
+			continue
+		}
+		d.holdsModelsWork = d.holdsModelsWork || old.ByModel()
+		taken, err := d.takenOver(ctx, old, spec, state, landed, tip)
+		switch {
+		case err != nil:
+			return c, err
+		case taken.Given != nil:
+			d.specs = append(d.specs, taken) // the last of an id counts
+		case corrected || !state.Unjudged:
+			toRun[spec.ID] = spec
+		}
+	}
+	return c, d.equip(ctx, slices.Collect(maps.Values(toRun)))
+}
+
+func (d *draft) readCorrections(ctx context.Context, h record.History, request ResumeRequest, tip string) (c correction, err error) {
+	if h.Run.Kind != record.FromFile {
+		return c, badInput(fmt.Errorf("run %s was not started from a task file", h.Run.ID))
+	}
+	data, err := d.readTaskFile(request.File)
+	if err != nil {
+		return c, badInput(err)
+	}
+	all, err := d.expandTasks(ctx, request.File, data, nil, tip)
+	if d.specs = all; err == nil && len(request.Only) > 0 {
+		d.specs, err = d.expandTasks(ctx, request.File, data, request.Only, tip)
+	}
+	picked := map[string]bool{}
+	for _, spec := range all {
+		picked[spec.ID] = false
+	}
+	for _, spec := range d.specs {
+		picked[spec.ID] = true
+	}
+	for _, spec := range h.Specs {
+		switch isPicked, inFile := picked[spec.ID]; {
+		case isPicked || spec.Spawn != nil:
+		case inFile:
+			c.leave = append(c.leave, spec.ID)
+		default:
+			c.drop = append(c.drop, spec.ID)
+		}
+	}
+	return c, err
+}
+
+// landedSince returns the branches that `land` has put on a run's target since it ended.
+func (d *draft) landedSince(ctx context.Context, ended record.Run) (map[string]bool, error) {
+	runs, err := call(ctx, d.Client, protocol.Runs, protocol.RunsRequest{})
+	landed := map[string]bool{}
+	for _, run := range runs {
+		if run.Kind != record.FromBranches || run.Target != ended.Target || !run.Activated.After(ended.Ended) {
+			continue
+		}
+		m, err := d.mirrorOf(ctx, run.ID)
+		if err != nil {
+			return nil, err
+		}
+		for _, task := range m.tasks {
+			landed[task.ID] = landed[task.ID] || task.State.Status == record.Landed
+		}
+	}
+	return landed, err
+}
+
+// takenOver returns a task as the change on its branch, if the user has landed
+// that or committed to it. Otherwise the result has no Given.
+func (d *draft) takenOver(ctx context.Context, old, spec record.Spec, state record.State, landed map[string]bool, tip string) (record.Spec, error) {
+	branch := state.KeptOn
+	if old.Given != nil {
+		branch = old.Given.Branch
+	}
+	switch {
+	case branch == "":
+		return record.Spec{}, nil
+	case landed[branch]:
+		spec.Given = &record.Given{}
+		return spec, nil
+	case spec.Command != old.Command || spec.Prompt != old.Prompt:
+		return record.Spec{}, nil
+	}
+	now, err := d.branchSpec(ctx, branch, tip)
+	if old.Given == nil {
+		if err != nil || now.Given.Change.Commit == state.KeptCommit {
+			return record.Spec{}, nil //nolint:nilerr // without its branch, the task carries on from its pin
+		}
+		d.notices = append(d.notices, spec.ID+" is taken as you left it on "+branch)
+	}
+	spec.Given, spec.Message = now.Given, now.Message
+	return spec, err
+}

@@ -1,0 +1,13 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+)
+
+// startServices starts what works beside the engine, until ctx ends.
+func (d *daemon) startServices(ctx context.Context) error {
+	return errors.Join(
+		d.handle(ctx),
+	)
+}

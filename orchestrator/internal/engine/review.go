@@ -1,0 +1,59 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"coppice/orchestrator/internal/protocol"
+	"coppice/orchestrator/internal/record"
+)
+
+// offer queues finished work, or first holds it for a person.
+func (e *Engine) offer(t *task) {
+	r, why := t.run, "The run holds every change for review."
+	protected := t.protectedPaths()
+	if len(protected) > 0 {
+		why = "A model changed what controls agents or hooks: " + listPaths(protected) + "."
+	}
+	switch {
+	case len(protected) == 0 && !r.Review:
+		e.enqueue(t)
+	case r.Unattended || !r.Review && r.config.PermissionMode == "dontAsk":
+		e.finish(t, record.Failure(record.ReasonReview, "it needs a person's approval, and nobody can be asked\n"+why))
+	default:
+		e.leaveLine(t)
+		subject, _, _ := strings.Cut(t.Message, "\n")
+		index := e.file(t, t.ref().ChangeID(), record.Ask{
+			Kind: record.AskReview, Text: fmt.Sprintf("%s\n%s\nFiles: %s", subject, why, listPaths(t.Paths)),
+		})
+		t.Status, t.Clashed, t.activity = record.Waiting, false, "waiting for a person: review "+protocol.AskID(r.ID, index)
+		e.changed(t)
+	}
+}
+
+// protectedPaths ignores case, as some file systems do, and counts a folder that
+// is replaced by a file or a link.
+func (t *task) protectedPaths() []string {
+	if !t.spec.ByModel() || t.run.config.PermissionMode == "bypassPermissions" {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(t.Paths), func(path string) bool {
+		path = strings.ToLower(path)
+		return !slices.ContainsFunc(t.run.config.Protected, func(pattern string) bool {
+			pattern = strings.ToLower(pattern)
+			return doublestar.MatchUnvalidated(pattern, path) || doublestar.MatchUnvalidated(strings.TrimSuffix(pattern, "/")+"/**", path) ||
+				strings.HasPrefix(pattern, path+"/")
+		})
+	})
+}
+
+func (e *Engine) reviewed(t *task, answer record.Answer) {
+	if answer.Approved {
+		e.enqueue(t)
+		return
+	}
+	e.finish(t, record.Failure(record.ReasonReview, strings.TrimSuffix("denied by "+answer.By+": "+answer.Text, ": ")))
+}
