@@ -30,6 +30,7 @@ type actor struct {
 func newActor(a Agent, past *history.History) *actor {
 	parentPlans := a.Child && a.Authority.Planning
 	a.Kit, a.Authority = cmp.Or(a.Kit, &Kit{}), a.Type.narrow(a.Authority)
+	a.Events = cmp.Or(a.Events, &Events{})
 	if a.Authority.Mode == permission.Bypass {
 		a.Sandbox = nil
 	}
@@ -39,7 +40,7 @@ func newActor(a Agent, past *history.History) *actor {
 func (a *actor) work(ctx context.Context, model chat.Model) error {
 	run := loop.Loop{
 		History: a.past, Model: model, System: systemPrompt(a.Type, a.Workspace.Dir()),
-		Folder: a.Workspace.Dir(), Inputs: a.Inputs, MaxTurns: a.MaxTurns,
+		Folder: a.Workspace.Dir(), Inputs: a.Inputs, Mail: a.Mail, Events: a.Events, MaxTurns: a.MaxTurns,
 		Tools: tool.Dispatcher{Tools: a.tools(ctx), Guard: a.guard, Record: a.past.Append},
 	}
 	return run.Run(ctx)

@@ -39,6 +39,9 @@ type Agent struct {
 	Hidden []string
 	// Inputs is the brief, then any feedback. Those already in the transcript are skipped.
 	Inputs []Input
+	// Mail, if set, and Events are read before each turn, and before the agent finishes.
+	Mail   Mailbox
+	Events *Events
 	// Tools adds to the built-in ones. All are offered, unless a type's list or a deny rule withholds them.
 	Tools []Tool
 	// Observe, if set, is called concurrently and must not block.
@@ -69,6 +72,10 @@ type (
 	Usage = chat.Usage
 	// Input enters the transcript once, by ID.
 	Input = loop.Input
+	// Mailbox holds an agent's mail.
+	Mailbox = loop.Mailbox
+	// Events tells an agent of its commands in the background, and keeps it from finishing before them.
+	Events = loop.Events
 	// ModelError is a request that gave no usable reply, after any retries.
 	ModelError = chat.Error
 	// Tool is something that a model can call.

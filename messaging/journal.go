@@ -34,18 +34,29 @@ func (j Journal[Record]) Create(ctx context.Context, bus *Bus) error {
 // Append stores a record if last is still the key's last position. When it
 // returns nil, the record is on disk.
 func (j Journal[Record]) Append(ctx context.Context, bus *Bus, key string, last Position, record Record) (Position, error) {
+	position, err := j.publish(ctx, bus, key, record, jetstream.WithExpectLastSequencePerSubject(uint64(last)))
+	return max(position, last), err
+}
+
+// Add is Append with no condition, for a journal that has one writer.
+func (j Journal[Record]) Add(ctx context.Context, bus *Bus, key string, record Record) error {
+	_, err := j.publish(ctx, bus, key, record)
+	return err
+}
+
+func (j Journal[Record]) publish(ctx context.Context, bus *Bus, key string, record Record, options ...jetstream.PublishOpt) (Position, error) {
 	data, err := encode(record)
 	if err != nil {
-		return last, err
+		return 0, err
 	}
 	killpoint.Reach("before-store-" + string(j))
-	ack, err := bus.streams.Publish(ctx, j.subject(key), data, jetstream.WithExpectLastSequencePerSubject(uint64(last)))
+	ack, err := bus.streams.Publish(ctx, j.subject(key), data, options...)
 	killpoint.Reach("after-store-" + string(j))
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence {
 		err = ErrStale
 	}
 	if err != nil {
-		return last, j.wrap(bus, "store", err)
+		return 0, j.wrap(bus, "store", err)
 	}
 	return Position(ack.Sequence), nil
 }
@@ -56,6 +67,12 @@ func (j Journal[Record]) Read(ctx context.Context, bus *Bus, key string, after P
 		FilterSubject: j.subject(key), DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: uint64(after) + 1,
 	})
 	return records, max(last, after), j.wrap(bus, "read", err)
+}
+
+// All returns the records of every key, oldest first.
+func (j Journal[Record]) All(ctx context.Context, bus *Bus) ([]Record, error) {
+	records, _, err := j.Read(ctx, bus, ">", 0)
+	return records, err
 }
 
 // Latest returns the last record of every key, oldest first.

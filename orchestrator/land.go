@@ -115,6 +115,14 @@ func (f found) landed() ([]protocol.TaskView, error) {
 	} else if f.run.Status == record.Running {
 		return nil, fmt.Errorf("%s is still going; stop it first with `coppice stop %s`", what, f.run.ID)
 	}
+	for _, task := range tasks {
+		for _, earlier := range task.State.Earlier { // from before mail resumed its agent
+			if !f.run.HasOwnBranch() {
+				task.ID, task.State = fmt.Sprintf("%s@%.7s", f.tasks[task.Task].ID, earlier.Commit), record.State{Status: record.Landed, Commit: earlier.Commit, Order: earlier.Order}
+				tasks = append(tasks, task)
+			}
+		}
+	}
 	tasks = slices.DeleteFunc(tasks, func(t protocol.TaskView) bool { return t.State.Status != record.Landed })
 	if len(tasks) == 0 {
 		return nil, fmt.Errorf("nothing of %s landed on %s, so there is nothing to undo", what, f.run.Target)

@@ -189,9 +189,3 @@ func (s *sessions) under(marker string, table []process) map[int]bool {
 	}
 	return ids
 }
-
-// Alive reports whether a process exists and is no zombie.
-func Alive(pid int) bool {
-	table, _ := listProcesses("") // an unreadable table lists nobody
-	return slices.ContainsFunc(table, func(p process) bool { return p.pid == pid })
-}

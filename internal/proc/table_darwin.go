@@ -28,3 +28,9 @@ func listProcesses(marker string) ([]process, error) {
 	}
 	return table, nil
 }
+
+// Alive reports whether a process exists and is no zombie.
+func Alive(pid int) bool {
+	row, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	return err == nil && int(row.Proc.P_pid) == pid && row.Proc.P_stat != zombie
+}

@@ -36,6 +36,12 @@ func listProcesses(marker string) ([]process, error) {
 	return table, nil
 }
 
+// Alive reports whether a process exists and is no zombie.
+func Alive(pid int) bool {
+	_, alive := readProcess(pid, "")
+	return alive
+}
+
 func readProcess(pid int, marker string) (p process, alive bool) {
 	dir := "/proc/" + strconv.Itoa(pid)
 	// A process in the middle of exec shows no environment for a moment.

@@ -28,6 +28,9 @@ type Loop struct {
 	System string
 	Folder string
 	Inputs []Input
+	// Mail may be nil.
+	Mail   Mailbox
+	Events *Events
 	// MaxTurns is unlimited when zero.
 	MaxTurns int
 	// MayCompact, if set, can put off a compaction that is not yet forced.
@@ -44,10 +47,13 @@ func (l *Loop) Run(ctx context.Context) error {
 	if err := l.Tools.Recover(ctx, l.History.Pending(), l.History.Waits); err != nil {
 		return err
 	}
-	if err := l.takeInputs(ctx); err != nil {
+	if err := l.takeInputs(ctx, l.Inputs); err != nil {
 		return err
 	}
-	for ; !l.History.Finished(); l.turns++ {
+	for ; ; l.turns++ {
+		if err := l.listen(ctx); err != nil || l.History.Finished() {
+			return err
+		}
 		if l.MaxTurns > 0 && l.turns == l.MaxTurns {
 			return ErrTurnLimit
 		}
@@ -65,5 +71,4 @@ func (l *Loop) Run(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
 }

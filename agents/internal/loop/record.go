@@ -18,10 +18,10 @@ const (
 )
 
 // takeInputs stores, in one write, all that the model has yet to be told.
-func (l *Loop) takeInputs(ctx context.Context) error {
+func (l *Loop) takeInputs(ctx context.Context, offered []Input) error {
 	var inputs []chat.Entry
 	taken := map[string]bool{}
-	for _, in := range l.Inputs {
+	for _, in := range offered {
 		if taken[in.ID] || l.History.HasInput(in.ID) {
 			continue
 		}

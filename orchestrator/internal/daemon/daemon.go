@@ -15,6 +15,7 @@ import (
 	"coppice/internal/proc"
 	"coppice/messaging"
 	"coppice/orchestrator/internal/engine"
+	"coppice/orchestrator/internal/post"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
 	"coppice/orchestrator/internal/worker"
@@ -51,6 +52,7 @@ type daemon struct {
 	poolDir string
 	server  *messaging.Server
 	bus     *messaging.Bus
+	post    *post.Office
 	engine  *engine.Engine
 }
 
@@ -130,8 +132,11 @@ func (d *daemon) withStore(ctx context.Context) (err error) {
 }
 
 func (d *daemon) work(ctx context.Context) (err error) {
+	if d.post, err = post.Open(ctx, d.bus, d.end); err != nil {
+		return err
+	}
 	d.engine, err = engine.Start(ctx, engine.Options{
-		Bus: d.bus, Repo: d.repo, Pool: d.pool, Procs: d.procs, QueueDir: d.home.path("queue"), Abort: d.end,
+		Bus: d.bus, Repo: d.repo, Pool: d.pool, Procs: d.procs, Mail: d.post, Env: d.Env, QueueDir: d.home.path("queue"), Abort: d.end,
 	})
 	if err != nil {
 		return err

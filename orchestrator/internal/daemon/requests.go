@@ -51,6 +51,11 @@ func (d *daemon) collect(ctx context.Context, request protocol.CollectRequest) (
 	if err != nil {
 		return nil, err
 	}
+	mail, err := d.post.Collect(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	removed = append(removed, mail...)
 	slots, err := d.pool.Trim(ctx, request.DryRun)
 	if err != nil {
 		return nil, err

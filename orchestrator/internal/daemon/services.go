@@ -8,6 +8,7 @@ import (
 // startServices starts what works beside the engine, until ctx ends.
 func (d *daemon) startServices(ctx context.Context) error {
 	return errors.Join(
+		d.post.Serve(d.engine),
 		d.handle(ctx),
 	)
 }

@@ -21,11 +21,7 @@ const (
 
 // leased returns the task whose current attempt is ref, or nil.
 func (e *Engine) leased(ref record.AttemptRef) *task {
-	r := e.active[ref.Run]
-	if r == nil || ref.Task < 0 || ref.Task >= len(r.tasks) {
-		return nil
-	}
-	if t := r.tasks[ref.Task]; r.running[t] && t.Attempt == ref.Attempt {
+	if t := e.activeTask(ref.TaskRef); t != nil && t.run.running[t] && t.Attempt == ref.Attempt {
 		return t
 	}
 	return nil
@@ -37,8 +33,10 @@ func (e *Engine) claim(ref record.AttemptRef) (protocol.Lease, error) {
 		return protocol.Lease{}, errOldAttempt
 	}
 	t.claimed = true
+	needs, more := t.results()
 	return protocol.Lease{
 		Spec: t.spec, State: t.State, Config: t.run.config, Confine: t.run.confine, Landing: t.run.Landing, Plan: t.run.Plan, Root: t.run.Root,
+		Needs: needs, MoreNeeds: more, Awaited: t.awaited(),
 	}, nil
 }
 
@@ -61,7 +59,9 @@ func (e *Engine) observe(notice protocol.ActivityNotice) {
 		t.dir = notice.Dir
 	}
 	if notice.Text != "" {
+		t.idle = notice.Idle
 		e.show(t, notice.Text)
+		e.watchWakeup(t)
 	}
 	if notice.Usage != nil && notice.Usage.OutputTokens > t.Usage.OutputTokens {
 		t.Mishaps = 0 // it gets on, so it is not what crashes
@@ -88,6 +88,8 @@ func (e *Engine) attemptFinished(result protocol.Result) (protocol.None, error) 
 			ending.Detail = result.Detail
 		}
 		e.finish(t, ending)
+	case result.Outcome == protocol.Asleep || result.Outcome == protocol.Finished && e.goesOn(t): // mail may have come since it last looked
+		e.sleep(t)
 	case result.Outcome == protocol.Finished && t.Work.IsZero():
 		e.finish(t, record.Ending{Status: record.Done})
 	case result.Outcome == protocol.Finished:
@@ -107,7 +109,7 @@ func (e *Engine) endLease(t *task) {
 	for _, w := range t.waits {
 		w.abandon()
 	}
-	t.waits, t.dir, t.activity = nil, "", ""
+	t.waits, t.dir, t.activity, t.idle = nil, "", "", false
 	e.changed(t)
 }
 

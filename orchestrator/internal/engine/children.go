@@ -26,7 +26,7 @@ func (e *Engine) spawn(request protocol.SpawnRequest, reply func(protocol.SpawnR
 			return
 		}
 		known = len(parent.children)
-		e.addChild(parent, request.Spec)
+		e.admit(e.addChild(parent, request.Spec))
 	}
 	child := parent.children[known]
 	e.beginWait(parent, wait{
@@ -50,12 +50,14 @@ func (e *Engine) stopAtAgentLimit(parent *task, abandon func()) {
 	}, "waiting for its agents")
 }
 
-func (e *Engine) addChild(parent *task, spec record.Spec) {
+// addChild adds a pending task under a name that is free. The caller admits it.
+func (e *Engine) addChild(parent *task, spec record.Spec) *task {
 	r, wanted := parent.run, spec.ID
 	for n := 2; slices.ContainsFunc(r.tasks, func(t *task) bool { return t.spec.ID == spec.ID || t.spec.Group == spec.ID }); n++ {
 		spec.ID = fmt.Sprintf("%s-%d", wanted, n)
 	}
 	spec.Spawn.Parent = parent.index
-	r.unfinished++
-	e.admit(e.addTask(r, spec))
+	t := e.addTask(r, spec)
+	r.enter(t)
+	return t
 }

@@ -60,7 +60,7 @@ func (r *run) outcome() record.Status {
 	status := record.Succeeded
 	for _, t := range r.tasks {
 		switch {
-		case t.Dropped || t.Status.Good():
+		case t.Dropped || t.Dismissed || t.Status.Good():
 		case t.Status == record.Failed && !r.Stopping:
 			status = record.Failed
 		case status == record.Succeeded:

@@ -16,7 +16,10 @@ func (e *Engine) finish(t *task, ending record.Ending) {
 		return
 	}
 	e.leaveLine(t)
-	e.halt(t.children, record.Ending{Status: record.Stopped, Detail: "its parent ended"})
+	if !ending.Status.Good() { // one that succeeds has outlasted its children, but for any that mail has revived
+		t.Halt = &ending
+		e.halt(t.children, record.Ending{Status: record.Stopped, Detail: "its parent ended"})
+	}
 	switch {
 	case ending.Status.Good() || t.Work.IsZero():
 		e.settle(t, ending)
@@ -50,6 +53,8 @@ func (e *Engine) settle(t *task, ending record.Ending) {
 	t.Halt, t.closing, t.Clashed, t.Paths, t.activity = nil, false, false, nil, ""
 	if ending.Status.Good() {
 		t.Feedback.Text = ""
+	} else {
+		e.heed(t) // a limit that ended it is not undone by mail that it had already
 	}
 	if ending.Status == record.Done {
 		t.Branch = ""
@@ -57,11 +62,14 @@ func (e *Engine) settle(t *task, ending record.Ending) {
 	t.run.unfinished--
 	e.changed(t)
 	e.announceEnding(t)
+	t.recallLanding()
+	t.Unreported, t.Notify, t.Asleep = t.audience(), nil, false
 	e.releaseDependents(t)
 	for _, waiter := range t.whenEnded {
 		waiter()
 	}
 	t.whenEnded = nil
+	e.report(t)
 }
 
 func (e *Engine) announceEnding(t *task) {

@@ -10,6 +10,7 @@ import (
 
 	"coppice/internal/proc"
 	"coppice/messaging"
+	"coppice/orchestrator/internal/post"
 	"coppice/orchestrator/internal/record"
 	"coppice/worktree"
 )
@@ -22,6 +23,8 @@ type Engine struct {
 	repo  *worktree.Repo
 	procs proc.Launcher
 	queue *worktree.Queue
+	mail  *post.Office
+	env   []string
 
 	mu         sync.Mutex
 	steps      []func()
@@ -29,6 +32,7 @@ type Engine struct {
 	jobs       sync.WaitGroup
 	collecting sync.Mutex
 	supplies   sync.Map // Supplies by run id
+	oldMail    sync.Once
 
 	// The rest belongs to the loop.
 	headers   map[string]record.Run
@@ -40,6 +44,7 @@ type Engine struct {
 	submitted map[string]*task // by change id
 	outbox    []worktree.Submission
 	lines     map[worktree.Target]*line
+	alarms    alarms
 	closing   bool
 }
 
@@ -49,6 +54,9 @@ type Options struct {
 	Repo  *worktree.Repo
 	Pool  *worktree.Pool
 	Procs proc.Launcher
+	Mail  *post.Office
+	// Env is the daemon's. After a restart it serves a sleeper that is due before any command has come.
+	Env []string
 	// QueueDir holds the merge queue's files.
 	QueueDir string
 	// Abort ends the daemon. The engine calls it when the store cannot be written.
@@ -58,10 +66,10 @@ type Options struct {
 // Start recovers what an earlier daemon left, and works until ctx ends.
 func Start(ctx context.Context, o Options) (*Engine, error) {
 	e := &Engine{
-		ctx: ctx, abort: o.Abort, bus: o.Bus, repo: o.Repo, procs: o.Procs,
+		ctx: ctx, abort: o.Abort, bus: o.Bus, repo: o.Repo, procs: o.Procs, mail: o.Mail, env: o.Env,
 		wake:    make(chan struct{}, 1),
 		headers: map[string]record.Run{}, active: map[string]*run{}, touched: map[*run]bool{},
-		submitted: map[string]*task{}, lines: map[worktree.Target]*line{},
+		submitted: map[string]*task{}, lines: map[worktree.Target]*line{}, alarms: alarms{tasks: map[*task]bool{}},
 	}
 	var err error
 	e.queue, err = worktree.NewQueue(ctx, o.Repo, o.Pool, o.QueueDir, worktree.QueueEvents{

@@ -5,6 +5,7 @@ import "coppice/orchestrator/internal/record"
 // graph tracks needs by name, a task's id or its group's, so that many tasks
 // needing a large group cost no more than their number.
 type graph struct {
+	named      map[string][]*task
 	lacking    map[string]int     // tasks under a name that have not succeeded
 	dependents map[string][]*task // pending tasks that need a name
 }
@@ -18,34 +19,49 @@ func (t *task) names() []string {
 
 // plan rebuilds the graph from the tasks' states, and carries each on from where it stands.
 func (e *Engine) plan(r *run) {
-	r.graph = graph{lacking: map[string]int{}, dependents: map[string][]*task{}}
+	r.graph = graph{named: map[string][]*task{}, lacking: map[string]int{}, dependents: map[string][]*task{}}
 	r.unfinished = 0
 	for _, t := range r.tasks {
-		if !t.Status.Good() && !t.Dropped {
-			for _, name := range t.names() {
-				r.lacking[name]++
-			}
-		}
+		r.enter(t)
 	}
-	var free []*task
+	var free, ended []*task
 	for _, t := range r.tasks {
 		if t.Status.Final() {
-			continue
-		}
-		r.unfinished++
-		t.unmet = 0
-		for _, need := range t.spec.Needs {
-			if t.Status == record.Pending && t.Halt == nil && r.lacking[need] > 0 {
-				t.unmet++
-				r.dependents[need] = append(r.dependents[need], t)
-			}
-		}
-		if t.unmet == 0 {
+			ended = append(ended, t)
+		} else if r.awaitNeeds(t); t.unmet == 0 {
 			free = append(free, t)
 		}
 	}
+	for _, t := range ended {
+		e.report(t)
+	}
 	for _, t := range free {
 		e.carryOn(t)
+	}
+}
+
+// enter adds a task to the graph.
+func (r *run) enter(t *task) {
+	if !t.Status.Final() {
+		r.unfinished++
+	}
+	if t.Dropped {
+		return
+	}
+	for _, name := range t.names() {
+		if r.named[name] = append(r.named[name], t); !t.Status.Good() {
+			r.lacking[name]++
+		}
+	}
+}
+
+func (r *run) awaitNeeds(t *task) {
+	t.unmet = 0
+	for _, need := range t.spec.Needs {
+		if t.Status == record.Pending && t.Halt == nil && r.lacking[need] > 0 {
+			t.unmet++
+			r.dependents[need] = append(r.dependents[need], t)
+		}
 	}
 }
 
@@ -60,6 +76,8 @@ func (e *Engine) carryOn(t *task) {
 	case t.Status == record.Queued:
 		t.mayHaveLanded = true
 		e.enqueue(t)
+	case t.Asleep:
+		e.sleep(t)
 	case t.Status == record.Waiting:
 		e.offer(t)
 	case t.Status == record.Running:
@@ -86,6 +104,7 @@ func (e *Engine) releaseDependents(ended *task) {
 			switch {
 			case t.Status != record.Pending || t.Halt != nil:
 			case !ended.Status.Good():
+				t.Dismissed = ended.Dismissed
 				e.finish(t, record.Ending{Status: record.Skipped, Detail: "it needs " + ended.spec.ID + ", which did not succeed"})
 			case t.unmet == 0:
 				e.admit(t)

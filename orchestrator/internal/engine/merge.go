@@ -146,7 +146,7 @@ func (e *Engine) giveUpParked(r *run) bool {
 	}
 	for _, t := range r.tasks {
 		stuck := parked[t] || t.Status.Final() || len(t.waits) > 0 && !t.waitsForPerson() || t.Status == record.Pending && t.unmet > 0
-		if !stuck {
+		if awaitsChildren := t.Asleep && t.Wakeup == nil; len(t.Unreported) > 0 || !stuck && !awaitsChildren {
 			return false
 		}
 	}

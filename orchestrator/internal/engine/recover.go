@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"time"
@@ -52,6 +53,7 @@ func (e *Engine) salvage(r *run) error {
 			r.unfinished++
 		}
 		t.adoptPin(pins)
+		e.watchWakeup(t)
 	}
 	return nil
 }
@@ -65,6 +67,12 @@ func (t *task) adoptPin(pins map[string]worktree.Change) {
 // ownersGrace is how long a dormant run waits for its own client to come back,
 // before it borrows the environment of another command.
 const ownersGrace = time.Second
+
+func (e *Engine) takeEnv(ctx context.Context, request protocol.SupplyRequest) (protocol.None, error) {
+	none, err := eventually(e, e.supply)(ctx, request)
+	e.answerOldMail(ctx, request.Env)
+	return none, err
+}
 
 // supply gives dormant runs an environment, and so wakes them.
 func (e *Engine) supply(request protocol.SupplyRequest, reply func(protocol.None, error)) {

@@ -18,7 +18,7 @@ func (e *Engine) listen() error {
 		protocol.Resume.Handle(e.ctx, e.bus, e.resume),
 		protocol.Watch.Handle(e.ctx, e.bus, e.watch),
 		protocol.Stop.Handle(e.ctx, e.bus, eventually(e, e.stop)),
-		protocol.Supply.Handle(e.ctx, e.bus, eventually(e, e.supply)),
+		protocol.Supply.Handle(e.ctx, e.bus, e.takeEnv),
 		protocol.Runs.Handle(e.ctx, e.bus, inLoop(e, e.listRuns)),
 		protocol.Inbox.Handle(e.ctx, e.bus, inLoop(e, e.listInbox)),
 		protocol.Answer.Handle(e.ctx, e.bus, inLoop(e, e.answer)),
@@ -27,6 +27,10 @@ func (e *Engine) listen() error {
 		protocol.Claim.Handle(e.ctx, e.bus, inLoop(e, e.claim)),
 		protocol.Underway.Handle(e.ctx, e.bus, inLoop(e, e.underway)),
 		protocol.Spawn.Handle(e.ctx, e.bus, eventually(e, e.spawn)),
+		protocol.AddChildren.Handle(e.ctx, e.bus, eventually(e, e.addChildren)),
+		protocol.AwaitChild.Handle(e.ctx, e.bus, eventually(e, e.awaitChild)),
+		protocol.StopChild.Handle(e.ctx, e.bus, eventually(e, e.stopChild)),
+		protocol.MaySleep.Handle(e.ctx, e.bus, inLoop(e, e.maySleep)),
 		protocol.Finish.Handle(e.ctx, e.bus, inLoop(e, e.attemptFinished)),
 		protocol.Activity.Listen(e.bus, func(notice protocol.ActivityNotice) { e.post(func() { e.observe(notice) }) }),
 	)
@@ -78,11 +82,18 @@ func (e *Engine) ActiveRuns() (int, error) {
 }
 
 // Retire makes the engine refuse new runs, and reports whether it did so. With
-// stop, it first stops the active runs; without, any active run prevents it.
+// stop, it first stops the active runs; without, any active run prevents it. A run
+// whose agents all sleep is only data, and is left to the next daemon.
 func (e *Engine) Retire(stop bool, env []string) (bool, error) {
 	active, err := ask(e, func() ([]record.Run, error) {
-		e.closing = e.closing || stop || len(e.active) == 0
-		return e.listRuns(protocol.RunsRequest{Active: true})
+		var busy []record.Run
+		for _, r := range e.active {
+			if !r.resting() {
+				busy = append(busy, r.Run)
+			}
+		}
+		e.closing = e.closing || stop || len(busy) == 0
+		return busy, nil
 	})
 	if err != nil || !stop {
 		return err == nil && len(active) == 0, err

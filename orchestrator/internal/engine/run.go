@@ -61,6 +61,7 @@ type task struct {
 	unmet         int  // needs that have not succeeded
 	claimed       bool // a worker holds the current attempt
 	closing       bool // its ending is decided, and its branch is being made
+	idle          bool // its model has finished, and waits for a command in the background
 	mayHaveLanded bool
 	blocked       bool // its landing waits for the user
 	standing      standing

@@ -137,7 +137,7 @@ func (e *Engine) reopen(r *run, request protocol.ResumeRequest) {
 		spec, isCorrected := corrected[t.spec.ID]
 		delete(corrected, t.spec.ID)
 		parent := t.parent()
-		if left[t.spec.ID] = left[t.spec.ID] || parent != nil && left[parent.spec.ID]; t.Status.Good() || left[t.spec.ID] {
+		if left[t.spec.ID] = left[t.spec.ID] || parent != nil && left[parent.spec.ID]; t.Status.Good() || t.Dismissed || left[t.spec.ID] {
 			continue
 		}
 		t.Dropped = dropped[t.spec.ID] || t.Dropped && !isCorrected || parent != nil && parent.Dropped
@@ -176,5 +176,9 @@ func (t *task) reset(sameWork bool) {
 			t.Feedback = agents.Input{ID: fmt.Sprintf("feedback-%d", t.Attempt), Text: text}
 		}
 	}
+	t.forgetEnding()
+}
+
+func (t *task) forgetEnding() {
 	t.Reason, t.Detail, t.Ended, t.Returns, t.Mishaps, t.Interrupted = "", "", time.Time{}, 0, 0, false
 }

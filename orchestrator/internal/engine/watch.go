@@ -69,8 +69,11 @@ func (r *run) since(seen protocol.Cursor) protocol.Progress {
 func (t *task) view() protocol.TaskView {
 	view := protocol.TaskView{Task: t.index, ID: t.spec.ID, Type: t.spec.Type, State: t.State, Activity: t.activity, Dir: t.dir}
 	view.State.Paths, view.State.Feedback.Text = nil, ""
-	if t.waitsForPerson() {
+	if t.waitsForPerson() || t.idle {
 		view.State.Status = record.Waiting
+	}
+	if t.Asleep && t.Halt == nil {
+		view.Activity = t.sleepsFor()
 	}
 	if parent := t.parent(); parent != nil {
 		view.Parent = parent.spec.ID

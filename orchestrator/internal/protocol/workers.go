@@ -18,6 +18,7 @@ const (
 	Underway messaging.Endpoint[record.AttemptRef, None]   = "worker.underway"
 	Spawn    messaging.Endpoint[SpawnRequest, SpawnReply]  = "worker.spawn"
 	Ask      messaging.Endpoint[AskRequest, agents.Answer] = "worker.ask"
+	MaySleep messaging.Endpoint[record.AttemptRef, bool]   = "worker.maysleep"
 	Finish   messaging.Endpoint[Result, None]              = "worker.finish"
 	Activity messaging.Topic[ActivityNotice]               = "worker.activity"
 )
@@ -36,7 +37,19 @@ type Lease struct {
 	Landing worktree.Target       `json:"landing"`
 	Confine *worktree.Confinement `json:"confine"`
 	Plan    bool                  `json:"plan"`
-	Root    string                `json:"root"`
+	// Needs holds the first results of the tasks that it needed, and MoreNeeds counts the rest.
+	Needs     []NeedResult `json:"needs"`
+	MoreNeeds int          `json:"more_needs"`
+	// Awaited is set when somebody will be given the result, which for a command is the end of its output.
+	Awaited bool   `json:"awaited"`
+	Root    string `json:"root"`
+}
+
+// NeedResult is how a needed task ended.
+type NeedResult struct {
+	ID     string `json:"id"`
+	Fate   string `json:"fate"`
+	Result string `json:"result"`
 }
 
 // ActivityNotice says what an attempt is doing. Empty fields have not changed.
@@ -44,6 +57,8 @@ type ActivityNotice struct {
 	Attempt record.AttemptRef `json:"attempt"`
 	Text    string            `json:"text"`
 	Dir     string            `json:"dir"`
+	// Idle goes with Text. It says that the model has finished, and waits in its slot.
+	Idle bool `json:"idle"`
 	// Usage is the task's total so far.
 	Usage *agents.Usage `json:"usage"`
 }
@@ -81,6 +96,8 @@ const (
 	Mishap
 	// Cancelled answers a Cancel.
 	Cancelled
+	// Asleep work is kept for when its agent wakes.
+	Asleep
 )
 
 // Result ends an attempt. Its slot is free, and what it left is pinned.

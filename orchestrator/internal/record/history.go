@@ -52,8 +52,10 @@ func (h *History) Apply(u Update) {
 // LastLanded returns the commit of the run's latest landing, or "".
 func (h History) LastLanded() string {
 	for _, state := range h.States {
-		if state.Order == h.Run.Landings {
-			return state.Commit
+		for _, landing := range append([]Landing{{state.Commit, state.Order}}, state.Earlier...) {
+			if landing.Order == h.Run.Landings {
+				return landing.Commit
+			}
 		}
 	}
 	return ""

@@ -147,6 +147,8 @@ type Spawn struct {
 	Authority agents.Authority `json:"authority"`
 	// Snapshot is the parent's work in progress, where a read-only child starts.
 	Snapshot string `json:"snapshot,omitempty"`
+	// Background is set when the call did not wait, so that the parent is told by mail.
+	Background bool `json:"background,omitempty"`
 }
 
 // Given is a change that exists already, and needs only the queue.
@@ -197,12 +199,32 @@ type State struct {
 	KeptCommit string `json:"kept_commit,omitempty"`
 	GateLog    string `json:"gate_log,omitempty"`
 
+	// Asleep tells a task that is Waiting for mail or its Wakeup from one held for review.
+	Asleep bool    `json:"asleep,omitempty"`
+	Wakeup *Wakeup `json:"wakeup,omitempty"`
+	// Woken is the Seq of the last message that has set the agent to work.
+	Woken uint64 `json:"woken,omitempty"`
+	// Revived is set once mail has resumed the finished agent. Earlier holds what it had landed by then.
+	Revived bool      `json:"revived,omitempty"`
+	Earlier []Landing `json:"earlier,omitempty"`
+	// Notify asked to be told of the next ending, and Unreported have yet to be told of the last.
+	Notify     []Address `json:"notify,omitempty"`
+	Unreported []Address `json:"unreported,omitempty"`
+	// Dismissed is set when an agent stopped a task of its own, which then does not count.
+	Dismissed bool `json:"dismissed,omitempty"`
+
 	// Denied holds the rules that would have allowed calls about which nobody could be asked.
 	Denied  []string     `json:"denied,omitempty"`
 	Result  string       `json:"result,omitempty"`
 	Usage   agents.Usage `json:"usage"`
 	Started time.Time    `json:"started"`
 	Ended   time.Time    `json:"ended"`
+}
+
+// Landing is a change that has landed.
+type Landing struct {
+	Commit string `json:"commit"`
+	Order  int    `json:"order"`
 }
 
 // Ending is how a task ends.

@@ -21,7 +21,7 @@ const (
 // Good reports whether the status is a successful end.
 func (s Status) Good() bool { return s == Landed || s == Done || s == Kept || s == Succeeded }
 
-// Final reports whether only `resume` can change the status.
+// Final reports whether only `resume`, or mail to the agent, can change the status.
 func (s Status) Final() bool { return s.Good() || s == Failed || s == Skipped || s == Stopped }
 
 // Reason says why a task failed.

@@ -4,6 +4,7 @@ package toolbox
 
 import (
 	"context"
+	"slices"
 
 	"coppice/agents"
 	"coppice/messaging"
@@ -34,7 +35,9 @@ type Launch struct {
 
 // Tools returns the caller's tools.
 func (c Caller) Tools() []agents.Tool {
-	return nil
+	return slices.Concat(
+		c.mailTools(),
+	)
 }
 
 func ask[Request, Reply any](ctx context.Context, c Caller, to messaging.Endpoint[Request, Reply], request Request) (reply Reply, err error) {

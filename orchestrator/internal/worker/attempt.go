@@ -50,6 +50,9 @@ func (a *attempt) run(ctx context.Context) protocol.Result {
 	a.env = slices.Concat(env, []string{
 		"COPPICE_RUN=" + a.ref.Run, "COPPICE_TASK=" + a.Spec.ID, "COPPICE_AGENT=" + a.Spec.ID, "COPPICE_ITEM=" + a.Spec.Item,
 	})
+	if len(a.Needs) > 0 {
+		a.env = append(a.env, "COPPICE_RESULTS="+a.results())
+	}
 	a.repo, a.result.Attempt = a.Repo.WithEnv(a.env), a.ref
 	err := a.prepare(ctx, loadKit)
 	if err == nil {
@@ -101,7 +104,7 @@ func (a *attempt) prepare(ctx context.Context, loadKit func() (*agents.Kit, erro
 func (a *attempt) keepsWork() bool { return !a.kind.ReadOnly || a.Spec.Command != "" }
 
 // resumes reports whether a model has worked on the task, and so gets its files back.
-func (a *attempt) resumes() bool { return a.State.Underway > 0 }
+func (a *attempt) resumes() bool { return a.State.Underway > 0 || len(a.State.Earlier) > 0 }
 
 func (a *attempt) startingPoint(ctx context.Context) (string, error) {
 	switch {
@@ -129,8 +132,12 @@ func (a *attempt) work(ctx context.Context) (err error) {
 		}()
 	}
 	if a.Spec.Command != "" && !a.resumes() {
-		if err := a.shell(ctx, a.slot, a.Spec.Command, setback{protocol.Failed, record.ReasonCommand, "the command"}); err != nil {
+		output, err := a.shell(ctx, a.slot, a.Spec.Command, setback{protocol.Failed, record.ReasonCommand, "the command"})
+		if err != nil {
 			return err
+		}
+		if a.Awaited {
+			a.result.LastWords = strings.TrimSpace(output)
 		}
 	}
 	if a.Spec.Prompt != "" {
@@ -140,7 +147,10 @@ func (a *attempt) work(ctx context.Context) (err error) {
 	}
 	if a.Spec.Check != "" {
 		failure := setback{protocol.Rejected, record.ReasonGate, "the check `" + a.Spec.Check + "`"}
-		if err := a.slot.Scratch(ctx, func() error { return a.shell(ctx, a.checker(), a.Spec.Check, failure) }); err != nil {
+		if err := a.slot.Scratch(ctx, func() error {
+			_, err := a.shell(ctx, a.checker(), a.Spec.Check, failure)
+			return err
+		}); err != nil {
 			return err
 		}
 	}

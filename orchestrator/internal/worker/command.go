@@ -21,9 +21,9 @@ const (
 	lateBytes = 64 << 10
 )
 
-// shell runs one of the task's commands in the slot. If that exits with an
-// error, it returns failure, with the output added to the detail.
-func (a *attempt) shell(ctx context.Context, in proc.Launcher, script string, failure setback) error {
+// shell runs one of the task's commands in the slot, and returns some of its output.
+// If that exits with an error, it returns failure, with the output added to the detail.
+func (a *attempt) shell(ctx context.Context, in proc.Launcher, script string, failure setback) (string, error) {
 	firstLine, _, _ := strings.Cut(strings.TrimSpace(script), "\n")
 	a.tell(firstLine)
 	log, detail := a.newCommandLog(ctx, "$ "+strings.TrimSpace(script)+"\n"), proc.NewOutput(detailBytes)
@@ -32,19 +32,19 @@ func (a *attempt) shell(ctx context.Context, in proc.Launcher, script string, fa
 	if a.Spec.Author != nil {
 		text, err := a.runtime.RunCommand(ctx, a.agent(), script, a.Spec.Timeout)
 		if err == nil || ctx.Err() != nil {
-			fmt.Fprintln(log, text)
-			return err
+			fmt.Fprintln(output, text)
+			return detail.String(), err
 		}
 		fmt.Fprintln(output, err)
 		failure.detail = fmt.Sprintf("%s did not succeed\n%s", failure.detail, detail)
-		return &failure
+		return "", &failure
 	}
 	err := proc.Run(ctx, in, proc.Command{Args: proc.Shell(script), Stdout: output, Stderr: output})
 	if exit, ok := errors.AsType[*proc.ExitError](err); ok {
 		failure.detail = fmt.Sprintf("%s ended with exit status %d\n%s", failure.detail, exit.Code, detail)
-		return &failure
+		return "", &failure
 	}
-	return err
+	return detail.String(), err
 }
 
 // commandLog copies a command's output into the transcript, about once a second.

@@ -52,7 +52,7 @@ func (a *attempt) agent() agents.Agent {
 	return agents.Agent{
 		Name: a.Spec.ID, Run: a.ref.Run, Child: a.Spec.Spawn != nil, Type: a.kind, Model: a.model(), MaxTurns: a.Config.MaxTurns,
 		Kit: a.kit, Authority: a.authority(), Tools: append(caller.Tools(), a.agentTool()),
-		Env: a.env, Workspace: a.slot, Sandbox: a.slot.Sandbox(), Hidden: a.hidden(), Transcript: a.transcript,
+		Env: a.env, Workspace: a.slot, Sandbox: a.slot.Sandbox(), Hidden: a.hidden(), Transcript: a.transcript, Mail: mailbox{a},
 		Observe: func(event agents.Event) { a.tell(event.Activity) },
 		Ask: func(ctx context.Context, q agents.Question) (agents.Answer, error) {
 			return protocol.Ask.Call(ctx, a.Bus, protocol.AskRequest{Attempt: a.ref, Question: q})
@@ -91,7 +91,10 @@ func (a *attempt) runModel(ctx context.Context) (err error) {
 	if refusal, ok := errors.AsType[*agents.ModelError](err); ok {
 		return &setback{protocol.Failed, record.ReasonModel, refusal.Error()}
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return a.sleepIfDue(ctx)
 }
 
 // hidden lists what the sandbox hides, which file tools must not show either.
@@ -104,6 +107,9 @@ func (a *attempt) model() string { return cmp.Or(a.Spec.Model, a.kind.Model, a.C
 // restore gives a resumed agent its files back, and returns all it is to be told.
 func (a *attempt) restore(ctx context.Context) ([]agents.Input, error) {
 	inputs := []agents.Input{a.brief()}
+	if len(a.Needs) > 0 {
+		inputs = append(inputs, a.resultsInput())
+	}
 	if a.State.Feedback.Text != "" && a.resumes() {
 		inputs = append(inputs, a.State.Feedback)
 	}

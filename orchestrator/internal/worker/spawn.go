@@ -20,6 +20,7 @@ type spawnInput struct {
 	SubagentType string `json:"subagent_type,omitempty" jsonschema:"The agent's type. Default: general-purpose."`
 	Model        string `json:"model,omitempty" jsonschema:"sonnet, opus, haiku or fable. Default: the type's, else yours."`
 	Name         string `json:"name,omitempty" jsonschema:"A short name for the agent. Default: made from the description."`
+	Background   bool   `json:"run_in_background,omitempty" jsonschema:"Return at once, and be told by mail when the agent has ended."`
 }
 
 func (a *attempt) agentTool() agents.Tool {
@@ -63,11 +64,23 @@ func (a *attempt) spawn(ctx context.Context, call agents.Call, in spawnInput) (s
 			return "", err
 		}
 	}
+	if in.Background || kind.Background {
+		return a.spawnInBackground(ctx, call, spec)
+	}
 	child, err := protocol.Spawn.Call(ctx, a.Bus, protocol.SpawnRequest{Parent: a.ref, Spec: spec})
 	if err != nil {
 		return "", err
 	}
 	return fmt.Sprintf("%s\n\n[Agent %s: %s]", cmp.Or(child.State.Result, "(It left no message.)"), child.ID, a.fate(ctx, child.State)), nil
+}
+
+func (a *attempt) spawnInBackground(ctx context.Context, call agents.Call, spec record.Spec) (string, error) {
+	ids, err := protocol.AddChildren.Call(ctx, a.Bus, protocol.ChildrenRequest{Parent: a.ref, Call: call.ID, Authority: call.Authority, Specs: []record.Spec{spec}})
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("Agent %s works in the background. Its report will come as mail, so do not poll. "+
+		"With nothing else to do, reply without a tool call: you sleep until then.", ids[0]), nil
 }
 
 func (a *attempt) snapshot(ctx context.Context, call agents.Call) (string, error) {
@@ -81,24 +94,20 @@ func (a *attempt) snapshot(ctx context.Context, call agents.Call) (string, error
 func (a *attempt) fate(ctx context.Context, child record.State) string {
 	switch child.Status {
 	case record.Landed, record.Kept:
-		return fmt.Sprintf("its change landed as %.10s. %s", child.Commit, a.follow(ctx))
+		return child.Fate() + " " + a.follow(ctx)
 	case record.Done:
-		return "it finished and changed nothing."
+		return child.Fate()
 	}
-	fate := strings.TrimSpace(fmt.Sprintf("%s %s", child.Status, child.Reason)) + ", and nothing of it landed. " + child.Detail
-	if child.Branch != "" {
-		fate += "\nIts work is on the branch " + child.Branch + "."
-	}
-	return fate
+	return strings.TrimSpace(child.Fate() + "\n" + child.Detail)
 }
 
 // follow moves a clean worktree to the tip, and says what became of it.
 func (a *attempt) follow(ctx context.Context) string {
 	a.slotUse.Lock()
 	defer a.slotUse.Unlock()
-	moved := false
 	tip, err := a.repo.Tip(ctx, a.Landing)
-	if err == nil {
+	moved := tip == a.slot.Base()
+	if err == nil && !moved {
 		moved, err = a.slot.MoveIfClean(ctx, tip)
 	}
 	switch {

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"coppice/cmd/coppice/internal/display"
+	"coppice/orchestrator"
+)
+
+func (a *app) attachCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "attach AGENT",
+		Short: "Follow an agent, and send it each line that you type",
+		Long:  "Ctrl-C leaves the agent at work. After the end of input, attach returns when the agent has ended.\nWith --json it prints one object a line.",
+		Args:  cobra.ExactArgs(1),
+		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
+			return client.Attach(ctx, args[0], typedLines(), func(entry orchestrator.LogEntry) {
+				switch text := display.Text(strings.TrimSuffix(entry.Text, "\n")); {
+				case a.json:
+					_ = json.NewEncoder(a.stdout).Encode(entry) // a closed pipe ends the process by itself
+				case entry.Kind == "mail":
+					fmt.Fprintln(a.stdout, "To you:", text)
+				default:
+					fmt.Fprintln(a.stdout, text)
+				}
+			})
+		}),
+	}
+}
+
+func typedLines() <-chan string {
+	lines := make(chan string)
+	go func() {
+		defer close(lines)
+		for input := bufio.NewReader(os.Stdin); ; {
+			line, err := input.ReadString('\n')
+			if lines <- strings.TrimRight(line, "\r\n"); err != nil {
+				return
+			}
+		}
+	}()
+	return lines
+}

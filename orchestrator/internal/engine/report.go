@@ -1,0 +1,81 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"coppice/messaging"
+	"coppice/orchestrator/internal/protocol"
+	"coppice/orchestrator/internal/record"
+)
+
+// audience returns who is to be told by mail that the task has ended.
+func (t *task) audience() []record.Address {
+	to := slices.Clone(t.Notify)
+	if parent := t.parent(); parent != nil {
+		if (t.spec.Spawn.Background || t.Revived) && !t.Dismissed && parent.Halt == nil && !parent.Status.Final() {
+			to = append(to, parent.ref().Address())
+		}
+	} else if t.spec.Author != nil && t.spec.Author.Address != "" {
+		to = append(to, t.spec.Author.Address)
+	}
+	return to
+}
+
+// report mails a task's ending. The debt is stored with the ending and cleared
+// only afterwards, and the message's id makes a repeat harmless.
+func (e *Engine) report(t *task) {
+	if len(t.Unreported) == 0 {
+		e.rouse(t)
+		return
+	}
+	m := record.Message{
+		From: t.party(), Urge: record.Wakes, Landed: t.Commit != "", Summary: "ended: " + string(t.Status),
+		Note: "Its task has ended: " + t.Fate(), Text: strings.TrimSpace(t.Result + "\n\n" + t.Detail),
+	}
+	t.run.announcing++
+	e.deliver(t.Unreported, fmt.Sprintf("ending %s %d", t.ref().Key(), t.Ended.UnixNano()), m, func() {
+		t.run.announcing--
+		t.Unreported = nil
+		e.changed(t)
+		e.rouse(t)
+		if parent := t.parent(); parent != nil {
+			e.rouse(parent)
+		}
+	})
+}
+
+func (e *Engine) deliver(to []record.Address, id string, m record.Message, then func()) {
+	e.background(func() func() {
+		for _, address := range to {
+			err := e.mail.Deliver(e.ctx, address, id, m)
+			if _, nobody := errors.AsType[messaging.Refusal](err); err != nil && !nobody {
+				e.abort(err)
+			}
+		}
+		return then
+	})
+}
+
+// maxResults keeps a task that needs a large group from drowning in it.
+const maxResults = 50
+
+// results returns how the tasks that t needs ended, and how many more there are.
+func (t *task) results() (results []protocol.NeedResult, more int) {
+	for _, name := range t.spec.Needs {
+		needed := t.run.named[name]
+		fit := min(len(needed), maxResults-len(results))
+		for _, need := range needed[:fit] {
+			results = append(results, protocol.NeedResult{ID: need.spec.ID, Fate: need.Fate(), Result: need.Result})
+		}
+		more += len(needed) - fit
+	}
+	return results, more
+}
+
+// awaited reports whether a task or an author will be given the task's result.
+func (t *task) awaited() bool {
+	return t.spec.Author != nil || slices.ContainsFunc(t.names(), func(name string) bool { return len(t.run.dependents[name]) > 0 })
+}

@@ -1,0 +1,54 @@
+package worker
+
+import (
+	"context"
+	"time"
+
+	"coppice/agents"
+	"coppice/orchestrator/internal/protocol"
+)
+
+// longPoll is how long a request that its attempt has given up can outlive it.
+const longPoll = 30 * time.Second
+
+// mailbox is the agents.Mailbox of an attempt.
+type mailbox struct{ *attempt }
+
+func (m mailbox) Deliver(ctx context.Context, store func([]agents.Input) error) error {
+	unread, err := protocol.Fetch.Call(ctx, m.Bus, protocol.FetchRequest{Address: m.ref.Address()})
+	if err != nil || unread.Count == 0 {
+		return err
+	}
+	inputs := make([]agents.Input, len(unread.Messages))
+	for i, message := range unread.Messages {
+		if message.Landed && message.From.Run == m.ref.Run {
+			message.Note += " " + m.follow(ctx)
+		}
+		inputs[i] = agents.Input{ID: message.ID, Text: message.Framed()}
+	}
+	if err := store(inputs); err != nil {
+		return err
+	}
+	last := unread.Messages[len(unread.Messages)-1]
+	_, err = protocol.MarkRead.Call(context.WithoutCancel(ctx), m.Bus, protocol.MarkRequest{Address: m.ref.Address(), Through: last.Seq})
+	return err
+}
+
+func (m mailbox) Await(ctx context.Context) error {
+	m.notify(protocol.ActivityNotice{Text: "waiting for a command in the background", Idle: true})
+	for {
+		unread, err := protocol.Fetch.Call(ctx, m.Bus, protocol.FetchRequest{Address: m.ref.Address(), Wait: longPoll})
+		if err != nil || unread.Count > 0 {
+			return err
+		}
+	}
+}
+
+// sleepIfDue returns the setback that ends the attempt of an agent with more to come.
+func (a *attempt) sleepIfDue(ctx context.Context) error {
+	sleeps, err := protocol.MaySleep.Call(ctx, a.Bus, a.ref)
+	if sleeps {
+		return &setback{outcome: protocol.Asleep}
+	}
+	return err
+}
