@@ -106,24 +106,27 @@ func (b *batch) testAndLand(s *stack, fresh bool) (green bool, err error) {
 
 // waitFor blocks the changes that touch what is in the way, and lets the rest go on.
 func (b *batch) waitFor(obstacle *git.Obstacle, s *stack, changes []int) (culprit.Result, error) {
-	slices.Sort(obstacle.Paths)
-	inTheWay := func(edit git.Edit) bool {
-		_, found := slices.BinarySearch(obstacle.Paths, edit.Path)
-		return found
-	}
-	var held, free []*entry
+	var free []*entry
 	for _, e := range s.entries {
-		if slices.ContainsFunc(e.layer.edits, inTheWay) {
-			held = append(held, e)
-		} else {
+		var reasons []string
+		for _, edit := range e.layer.edits {
+			if why, held := obstacle.Paths[edit.Path]; held {
+				reasons = append(reasons, why)
+			}
+		}
+		switch len(reasons) {
+		case 0:
 			free = append(free, e)
+		case 1:
+			b.block([]*entry{e}, reasons[0], b.pause)
+		default:
+			b.block([]*entry{e}, fmt.Sprintf("%s (and %d more)", reasons[0], len(reasons)-1), b.pause)
 		}
 	}
-	if len(held) == 0 {
+	if len(free) == len(s.entries) {
 		b.block(b.pending(b.entries), obstacle.Why, b.pause)
 		return culprit.Result{}, errBlocked
 	}
-	b.block(held, obstacle.Why, b.pause)
 	return b.dropAllBut(changes, free), nil
 }
 

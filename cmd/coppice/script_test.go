@@ -109,8 +109,8 @@ func cmdSh(ts *testscript.TestScript, negated bool, args []string) {
 
 // await SCRIPT repeats a script until it succeeds.
 func cmdAwait(ts *testscript.TestScript, _ bool, args []string) {
-	cmdSh(ts, false, []string{`n=0; until { ` + args[0] + `; } >/dev/null 2>&1; do
-		n=$((n+1)); test $n -lt 2400 || { coppice status; exit 1; }; sleep 0.05; done`})
+	cmdSh(ts, false, []string{`end=$(($(date +%s) + 120)); until { ` + args[0] + `; } >/dev/null 2>&1; do
+		test $(date +%s) -lt $end || { coppice status; exit 1; }; sleep 0.05; done`})
 }
 
 func latestRun(ts *testscript.TestScript) (run orchestrator.Run, text string) {

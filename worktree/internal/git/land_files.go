@@ -90,7 +90,7 @@ func (h Holder) CheckClear(ctx context.Context, edits []Edit) error {
 		}
 	}
 	disk := newDiskView(h.workTree, edits)
-	var obstacle Obstacle
+	obstacle := Obstacle{Paths: map[string]string{}}
 	for _, edit := range edits {
 		own, edited := local[edit.Path]
 		if own.staged && own.index == edit.New && (edit.New != Entry{} || !disk.hasFile(edit.Path)) {
@@ -106,14 +106,11 @@ func (h Holder) CheckClear(ctx context.Context, edits []Edit) error {
 		if file == "" {
 			continue
 		}
-		if obstacle.Paths = append(obstacle.Paths, edit.Path); obstacle.Why == "" {
-			obstacle.Why = h.inTheWay(file, state)
-		}
+		obstacle.Why = h.inTheWay(file, state)
+		obstacle.Paths[edit.Path] = obstacle.Why
 	}
-	if more := len(obstacle.Paths) - 1; more < 0 {
+	if len(obstacle.Paths) == 0 {
 		return nil
-	} else if more > 0 {
-		obstacle.Why += fmt.Sprintf(" (and %d more)", more)
 	}
 	return &obstacle
 }
@@ -150,7 +147,8 @@ func (h Holder) Advance(ctx context.Context, from, to string) error {
 	}
 	if failure, ok := errors.AsType[*Error](err); ok {
 		if file := readTreeRefused.FindStringSubmatch(failure.Stderr); file != nil {
-			return &Obstacle{Why: h.inTheWay(file[1], "has local changes"), Paths: file[1:]}
+			why := h.inTheWay(file[1], "has local changes")
+			return &Obstacle{Why: why, Paths: map[string]string{file[1]: why}}
 		}
 	}
 	return lockAsObstacle(err)

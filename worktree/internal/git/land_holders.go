@@ -15,8 +15,8 @@ import (
 // Obstacle is something of the user's that a landing has to wait for.
 type Obstacle struct {
 	Why string
-	// Paths are the paths of the landing that are held up. None means all of it.
-	Paths []string
+	// Paths gives the reason for each path of the landing that is held up. None means all of it.
+	Paths map[string]string
 }
 
 func (o *Obstacle) Error() string { return o.Why }
