@@ -42,6 +42,9 @@ func (sh Shell) Grade(command string) Parts {
 	g := &grader{Shell: sh}
 	start := state{dir: cmp.Or(sh.Dir, Unknown), vars: map[string]string{"HOME": cmp.Or(sh.Home, Unknown)}}
 	g.script(start, command, syntax.LangBash)
+	if sh.POSIX {
+		g.script(start, command, syntax.LangPOSIX)
+	}
 	if g.work > maxWork {
 		g.unresolved(command)
 	}

@@ -17,6 +17,8 @@ func Known(text string) bool { return !strings.Contains(text, Unknown) }
 type Shell struct {
 	// Dir is the shell's folder, and Root the worktree.
 	Dir, Root, Home string
+	// POSIX says that there is no bash, so sh runs the command.
+	POSIX bool
 	// Alias returns what a git alias stands for in a folder, or "".
 	Alias func(dir, name string) string
 }

@@ -22,7 +22,8 @@ type commandCall struct {
 func (p Policy) command(r Request) commandCall {
 	c := commandCall{policy: p, terrain: p.Places.resolve(), text: strings.TrimSpace(r.Command), leaving: p.Confined && r.LeavesSandbox()}
 	if c.leaving {
-		p.Shell.Dir = p.Shell.Root
+		// The aliases in the sandbox are not those outside.
+		p.Shell.Dir, p.Shell.Alias = p.Shell.Root, func(string, string) string { return grade.Unknown }
 	}
 	c.parts = p.Shell.Grade(r.Command)
 	return c

@@ -103,6 +103,7 @@ func TestRules(t *testing.T) {
 		{"allow Unsandboxed(docker *)", outside("docker ps; cat ~/.ssh/key"), rule.Ask},
 		{"allow Unsandboxed(docker *); allow Edit", outside("docker ps > x"), rule.Ask},
 		{"allow Unsandboxed(docker *); deny Bash(docker rm *)", outside("docker rm x"), rule.Deny},
+		{"allow Unsandboxed(git commit *)", outside("git ci"), rule.Ask},
 		{"deny Unsandboxed", outside("ls"), rule.Deny},
 		{"deny Unsandboxed", bash("ls"), rule.Allow},
 
