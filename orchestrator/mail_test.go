@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -53,6 +54,17 @@ func TestSessionsKeepTheirNamesAndMail(t *testing.T) {
 	receipts, err := protocol.Sent.Call(ctx, s.bus, protocol.SentRequest{From: twin.Address})
 	if s.check(err); len(receipts) != 1 || !receipts[0].Read || s.read(ann, 0) != "" {
 		t.Errorf("after it was read, the receipts are %+v", receipts)
+	}
+}
+
+func TestADeadSessionIsAway(t *testing.T) {
+	t.Parallel()
+	s := newServed(t).restart()
+	pid, err := strconv.Atoi(s.repo.Sh("echo $$"))
+	s.check(err)
+	dead, err := protocol.Join.Call(t.Context(), s.bus, protocol.JoinRequest{Name: "ann", Token: "t", PID: pid})
+	if s.check(err); dead.Live || s.join("ann").Address != dead.Address {
+		t.Errorf("%+v kept its name", dead)
 	}
 }
 

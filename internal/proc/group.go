@@ -189,3 +189,6 @@ func (s *sessions) under(marker string, table []process) map[int]bool {
 	}
 	return ids
 }
+
+// Alive reports whether a process exists and is no zombie.
+func Alive(pid int) bool { return Birth(pid) != "" }

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"os"
+	"strconv"
 
 	"golang.org/x/sys/unix"
 )
@@ -29,8 +30,11 @@ func listProcesses(marker string) ([]process, error) {
 	return table, nil
 }
 
-// Alive reports whether a process exists and is no zombie.
-func Alive(pid int) bool {
+// Birth tells a process from others that have had its id. It is "" for one that is gone, or a zombie.
+func Birth(pid int) string {
 	row, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
-	return err == nil && int(row.Proc.P_pid) == pid && row.Proc.P_stat != zombie
+	if err != nil || int(row.Proc.P_pid) != pid || row.Proc.P_stat == zombie {
+		return ""
+	}
+	return strconv.FormatInt(row.Proc.P_starttime.Nano(), 10)
 }

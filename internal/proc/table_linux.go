@@ -13,6 +13,7 @@ const (
 	statState    = 0
 	statParent   = 1
 	statSession  = 3
+	statStarted  = 19
 	statMemory   = 20
 	statEnvStart = 47
 	statEnvEnd   = 48
@@ -36,10 +37,14 @@ func listProcesses(marker string) ([]process, error) {
 	return table, nil
 }
 
-// Alive reports whether a process exists and is no zombie.
-func Alive(pid int) bool {
-	_, alive := readProcess(pid, "")
-	return alive
+// Birth tells a process from others that have had its id. It is "" for one that is gone, or a zombie.
+func Birth(pid int) string {
+	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat") // unreadable means gone
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	if len(fields) <= statStarted || fields[statState] == "Z" {
+		return ""
+	}
+	return fields[statStarted]
 }
 
 func readProcess(pid int, marker string) (p process, alive bool) {

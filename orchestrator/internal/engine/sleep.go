@@ -133,7 +133,7 @@ func (e *Engine) sendWakeup(t *task) {
 		return
 	}
 	wakeup := t.Wakeup
-	e.deliver([]record.Address{t.ref().Address()}, "wakeup "+wakeup.Call, wakeup.Message(), func() {
+	e.deliver([]record.Address{t.ref().Address()}, wakeup.Key(), wakeup.Message(), func() {
 		if t.Wakeup == wakeup && !t.Status.Final() {
 			t.Wakeup = nil
 			e.changed(t)
@@ -147,5 +147,17 @@ func (r *run) resting() bool {
 	return r.unfinished > 0 && r.announcing == 0 && !slices.ContainsFunc(r.tasks, func(t *task) bool {
 		waits := t.Asleep || t.Status == record.Pending && t.unmet > 0
 		return !t.Status.Final() && (!waits || t.Halt != nil)
+	})
+}
+
+// RestingRuns counts the active runs that are resting.
+func (e *Engine) RestingRuns() (int, error) {
+	return ask(e, func() (count int, _ error) {
+		for _, r := range e.active {
+			if r.resting() {
+				count++
+			}
+		}
+		return count, nil
 	})
 }

@@ -34,7 +34,8 @@ func (o *Office) send(ctx context.Context, from protocol.Entry, request protocol
 	if err := checkSize(request); err != nil {
 		return nil, err
 	}
-	id := messageID(from.Address, request.Call)
+	// A provider may use a call's id twice.
+	id := messageID(from.Address, fmt.Sprintf("%q %q %s", request.Call, request.To, request.Text))
 	recipients, broadcast, err := o.recipients(ctx, from, id, request)
 	if err != nil {
 		return nil, err

@@ -43,7 +43,7 @@ func (o *Office) stored(address record.Address) (record.Session, bool) {
 
 // listed returns a session as others see it.
 func listed(s record.Session) record.Session {
-	s.Live, s.Token = s.PID > 0 && proc.Alive(s.PID), ""
+	s.Live, s.Token = s.PID > 0 && s.Birth != "" && s.Birth == proc.Birth(s.PID), ""
 	return s
 }
 
@@ -72,7 +72,7 @@ func (o *Office) join(_ context.Context, request protocol.JoinRequest) (record.S
 	defer o.joining.Unlock()
 	s := o.seatFor(request)
 	if !listed(s).Live {
-		s.PID, s.Joined, s.Client = request.PID, time.Now(), ""
+		s.PID, s.Birth, s.Joined, s.Client = request.PID, proc.Birth(request.PID), time.Now(), ""
 	}
 	s.Token, s.Dir, s.Client = request.Token, request.Dir, cmp.Or(request.Client, s.Client)
 	return listed(s), o.keep(s)
@@ -147,7 +147,7 @@ func (o *Office) setWakeup(_ context.Context, request protocol.WakeupRequest) (p
 func (o *Office) watchWakeup(address record.Address, w record.Wakeup) {
 	time.AfterFunc(w.NextLook(), func() {
 		_ = o.amend(address, func(s *record.Session) bool { // a failed write ends the daemon
-			if o.ctx.Err() != nil || s.Wakeup == nil || s.Wakeup.Call != w.Call {
+			if o.ctx.Err() != nil || s.Wakeup == nil || s.Wakeup.Key() != w.Key() {
 				return false
 			}
 			if w.NextLook() > 0 {
@@ -155,7 +155,7 @@ func (o *Office) watchWakeup(address record.Address, w record.Wakeup) {
 				return false
 			}
 			s.Wakeup = nil
-			return o.Deliver(o.ctx, address, "wakeup "+w.Call, w.Message()) == nil
+			return o.Deliver(o.ctx, address, w.Key(), w.Message()) == nil
 		})
 	})
 }

@@ -140,8 +140,9 @@ type Session struct {
 	Dir     string    `json:"dir,omitempty"`
 	Client  string    `json:"client,omitempty"`
 	Joined  time.Time `json:"joined"`
-	// PID is the process that holds the name, and Token tells its joins from another's.
+	// PID and Birth are the process that holds the name, and Token tells its joins from another's.
 	PID   int    `json:"pid,omitempty"`
+	Birth string `json:"birth,omitempty"`
 	Token string `json:"token,omitempty"`
 	// Live is worked out for each listing.
 	Live   bool    `json:"live,omitempty"`
@@ -158,6 +159,9 @@ type Wakeup struct {
 	Reason string    `json:"reason,omitempty"`
 	Prompt string    `json:"prompt,omitempty"`
 }
+
+// Key tells the wakeup from its owner's others.
+func (w Wakeup) Key() string { return fmt.Sprintf("wakeup %s %d", w.Call, w.At.UnixNano()) }
 
 // NextLook is how long to wait before looking at the clock again; it is not above
 // zero once the wakeup is due. Timers stand still while a machine is suspended.

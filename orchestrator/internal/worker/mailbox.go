@@ -19,9 +19,10 @@ func (m mailbox) Deliver(ctx context.Context, store func([]agents.Input) error) 
 	if err != nil || unread.Count == 0 {
 		return err
 	}
+	reviewsSnapshot := m.Spec.Spawn != nil && m.Spec.Spawn.Snapshot != ""
 	inputs := make([]agents.Input, len(unread.Messages))
 	for i, message := range unread.Messages {
-		if message.Landed && message.From.Run == m.ref.Run {
+		if message.Landed && message.From.Run == m.ref.Run && !reviewsSnapshot {
 			message.Note += " " + m.follow(ctx)
 		}
 		inputs[i] = agents.Input{ID: message.ID, Text: message.Framed()}
