@@ -36,6 +36,12 @@ type Config struct {
 	GateSandbox bool      `json:"gate_sandbox"`
 	Plugins     []string  `json:"plugins"`
 	Worktrees   Worktrees `json:"worktrees"`
+
+	// The rest is the daemon's. Runs do not store it: a webhook's URL is a secret.
+	Jobs   []Job  `json:"jobs" cbor:"-"`
+	Cron   Cron   `json:"cron" cbor:"-"`
+	Keys   Keys   `json:"keys" cbor:"-"`
+	Notify Notify `json:"notify" cbor:"-"`
 }
 
 // Permissions holds the rules of all sources together.

@@ -42,6 +42,16 @@ var keys = []key{
 	newKey("gate_sandbox", true, boolean).needsTrust(switchesOff),
 	newList("plugins", absolutePath).notInRepository("put the plugin in .coppice/plugins"),
 	newKey("worktrees.strategy", "auto", oneOf("auto", "reuse")),
+	newKey("cron.daily_budget_usd", 50.0, yamlfile.Value.Amount).needsTrust(always),
+	newKey("cron.max_failures", 3, between(0, 1_000_000)).needsTrust(always),
+	newKey("cron.max_wait", Duration(4*time.Hour), duration).needsTrust(always),
+	newKey("cron.listen", "", listenAddress).needsTrust(always),
+	newKey("keys.file", "", optionalPath).needsTrust(always),
+	newKey("keys.command", "", command).needsTrust(always),
+	newKey("notify.desktop", false, boolean).needsTrust(always),
+	newKey("notify.webhook", "", webhook).needsTrust(always),
+	newKey("notify.format", "slack", oneOf("slack", "ntfy")).needsTrust(always),
+	newKey("notify.command", "", command).needsTrust(always),
 }
 
 // key is one setting. A dot in its name is a level of nesting in the file.
@@ -55,6 +65,8 @@ type key struct {
 	addsUp     bool
 	// widens reports whether a value in the repository's file needs trust, given the one below it.
 	widens func(v yamlfile.Value, below string) bool
+	// grants, if set, describes a value that is more than text, in a line for each thing to trust.
+	grants func(v yamlfile.Value) []string
 	// elsewhere says what to do in place of setting the key in the repository's file.
 	elsewhere string
 }

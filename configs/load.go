@@ -66,6 +66,9 @@ func Load(s Sources) (Config, Origins, error) {
 	if err := l.settings.UnmarshalExact(&config, func(c *mapstructure.DecoderConfig) { c.TagName = "json" }); err != nil {
 		return Config{}, nil, fmt.Errorf("decode configuration: %w", err)
 	}
+	if config.Keys.File != "" {
+		config.Sandbox.Hidden = append(config.Sandbox.Hidden, config.Keys.File)
+	}
 	var origins Origins
 	for _, k := range keys {
 		origins = append(origins, Origin{Key: k.name, Value: k.show(l.settings), Source: l.sources[k.name]})

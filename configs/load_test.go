@@ -54,6 +54,7 @@ func TestDefaultsIgnoreThisProcess(t *testing.T) {
 		Land: "merge", Regenerate: []configs.Regenerate{}, Runner: "builtin", Model: "sonnet", MaxTurns: 200,
 		PermissionMode: "acceptEdits", BudgetUSD: 20, Worktrees: configs.Worktrees{Strategy: "auto"},
 		MaxDepth: 3, MaxAgents: 200, Protected: got.Protected, GateSandbox: true,
+		Cron: configs.Cron{DailyBudgetUSD: 50, MaxFailures: 3, MaxWait: configs.Duration(4 * time.Hour)}, Notify: configs.Notify{Format: "slack"},
 	}
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); err != nil || diff != "" || got.SetupInputs[0] != "**/go.mod" {
 		t.Errorf("error %v, diff %s", err, diff)
@@ -86,6 +87,10 @@ protected: ci/**
 sandbox: {domains: example.com, writable: /cache, hidden: ~/private}
 gate_sandbox: no
 worktrees: {strategy: reuse}
+cron: {daily_budget_usd: 7, max_failures: 1, max_wait: 1m, listen: 8377}
+keys: {file: ~/keys, command: pass}
+notify: {desktop: yes, webhook: "${HOOK}", format: ntfy, command: mail}
+jobs: {name: n, cron: "@daily", file: ./a.yaml, overlap: queue, budget_usd: 1, deny: [Bash, Edit]}
 `})
 	want := configs.Config{
 		Target: "1.10", Gate: "true", GateTimeout: configs.Duration(90 * time.Minute), Setup: "npm ci",
@@ -97,7 +102,13 @@ worktrees: {strategy: reuse}
 	}
 	rules := func(text string) []configs.Rule { return []configs.Rule{{Text: text, Source: ".coppice.yaml:20"}} }
 	want.Permissions = configs.Permissions{Allow: rules("Read"), Ask: rules("Edit"), Deny: rules("Bash")}
-	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+	want.Cron = configs.Cron{DailyBudgetUSD: 7, MaxFailures: 1, MaxWait: configs.Duration(time.Minute), Listen: "8377"}
+	want.Keys, want.Sandbox.Hidden = configs.Keys{File: "~/keys", Command: "pass"}, append(want.Sandbox.Hidden, "~/keys")
+	want.Notify = configs.Notify{Desktop: true, Webhook: "${HOOK}", Format: "ntfy", Command: "mail"}
+	want.Jobs = []configs.Job{{
+		Name: "n", Cron: "@daily", File: "a.yaml", Overlap: "queue", Flags: map[string][]string{"budget-usd": {"1"}, "deny": {"Bash", "Edit"}},
+	}}
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(configs.Job{}, "Source")); err != nil || diff != "" {
 		t.Fatalf("error %v, diff %s", err, diff)
 	}
 	for _, origin := range origins {

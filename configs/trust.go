@@ -25,6 +25,12 @@ func (l *loader) admit(k key, v yamlfile.Value) bool {
 		return true
 	}
 	k.set(newLoader().settings, v) // a mistake is one whether trusted or not
+	if k.grants != nil {
+		for _, line := range k.grants(v) {
+			l.grants = append(l.grants, FileName+": "+k.name+": "+line)
+		}
+		return l.trusted
+	}
 	var values []string
 	for _, element := range v.List() {
 		values = append(values, element.Text())

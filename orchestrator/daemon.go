@@ -14,8 +14,8 @@ import (
 )
 
 // Serve runs the repository's daemon in this process, until it is stopped or
-// ctx ends. With idleExit above zero, it also ends after so long with no run and
-// no client. Runs that are active when ctx ends carry on under the next daemon.
+// ctx ends. With idleExit above zero, it also ends after so long with no run, job
+// or client. Runs that are active when ctx ends carry on under the next daemon.
 func (c *Client) Serve(ctx context.Context, logTo io.Writer, idleExit time.Duration) error {
 	executable, err := os.Executable()
 	if err != nil {
@@ -24,6 +24,7 @@ func (c *Client) Serve(ctx context.Context, logTo io.Writer, idleExit time.Durat
 	err = daemon.Serve(ctx, daemon.Options{
 		CommonDir: c.repo.CommonDir(), Dir: c.mainCheckout(), Env: c.options.Env, Build: buildOf(executable, nil),
 		IdleExit: idleExit, Log: log.New(logTo, "", log.LstdFlags),
+		JobsPlace: c.jobsPlace(c.options.Env), DraftFiring: c.draftFiring,
 	})
 	if errors.Is(err, daemon.ErrRunning) {
 		return badInput(err)
@@ -39,6 +40,7 @@ type Daemon struct {
 	Version    string    `json:"version,omitempty"`
 	Started    time.Time `json:"started,omitzero"`
 	ActiveRuns int       `json:"active_runs"`
+	ActiveJobs int       `json:"active_jobs"`
 	Socket     string    `json:"socket"`
 	Log        string    `json:"log"`
 }
@@ -84,7 +86,7 @@ func (c *Client) visitDaemon(ctx context.Context, visit func(*messaging.Bus, pro
 		var running protocol.Daemon
 		if running, err = protocol.Hello.Call(ctx, bus, protocol.None{}); err == nil {
 			status.Running, status.PID, status.Version = true, running.PID, running.Build.Version
-			status.Started, status.ActiveRuns = running.Started, running.Runs
+			status.Started, status.ActiveRuns, status.ActiveJobs = running.Started, running.Runs, running.Jobs
 			err = visit(bus, running)
 		}
 	}

@@ -47,7 +47,7 @@ func Doctor(ctx context.Context, o Options) []Check {
 		return append(checks, checkDisk(c.repo.CommonDir()),
 			problem("store", err.Error(), "mend what the log names; git holds all work, so as a last resort move "+string(c.home)+" aside"))
 	}
-	return append(checks, passed("store", "the daemon answers; its store is "+string(c.home)),
+	return append(append(checks, c.checkJobs(ctx)...), passed("store", "the daemon answers; its store is "+string(c.home)),
 		checkSlots(pool), checkDisk(c.repo.CommonDir()), checkDisk(pool.Dir))
 }
 

@@ -32,6 +32,8 @@ type draft struct {
 	notices         []string
 	// subject is equal for repeats of one request, which share a pull request.
 	subject string
+	// taskFile, if set, is read in place of the file on disk.
+	taskFile []byte
 }
 
 func (c *Client) newDraft(kind record.Kind, timeout time.Duration) (*draft, error) {
@@ -110,22 +112,25 @@ func (d *draft) confine(ctx context.Context) {
 }
 
 func (d *draft) start(ctx context.Context) (string, error) {
-	if err := d.equip(ctx, d.specs); err != nil {
+	request, err := d.startRequest(ctx)
+	if err != nil {
 		return "", err
 	}
+	// Once sent, the run may exist, and the caller needs its id to stop it.
+	_, err = call(context.WithoutCancel(ctx), d.Client, protocol.Start, request)
+	return d.run.ID, err
+}
+
+func (d *draft) startRequest(ctx context.Context) (none protocol.StartRequest, err error) {
+	if err := d.equip(ctx, d.specs); err != nil {
+		return none, err
+	}
 	if _, err := configs.StateDir(d.options.Env); err != nil {
-		return "", badInput(err)
+		return none, badInput(err)
 	}
 	if d.settings.Config.Gate == "" {
 		d.notices = append(d.notices, "no gate is set, so changes land untested")
 	}
-	if ctx.Err() != nil {
-		return "", ctx.Err()
-	}
 	d.run.Root = d.place.Root
-	// Once sent, the run may exist, and the caller needs its id to stop it.
-	_, err := call(context.WithoutCancel(ctx), d.Client, protocol.Start, protocol.StartRequest{
-		Run: d.run, Settings: d.settings, Specs: d.specs, Notices: d.notices, Env: d.options.Env,
-	})
-	return d.run.ID, err
+	return protocol.StartRequest{Run: d.run, Settings: d.settings, Specs: d.specs, Notices: d.notices, Env: d.options.Env}, ctx.Err()
 }

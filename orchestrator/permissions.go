@@ -24,6 +24,7 @@ type Trust struct {
 // Trust reads the repository's files, and changes nothing.
 func (c *Client) Trust() (Trust, error) {
 	s, err := c.load(c.options.Flags)
+	err = cmp.Or(err, c.checkDeclared())
 	return Trust{
 		Trusted: s.standing.Trusted(), Grants: append([]string{}, s.standing.Grants...), New: append([]string{}, s.standing.New...),
 	}, cmp.Or(err, badInput(s.kitErr))

@@ -82,16 +82,25 @@ func (d *draft) reconfigure(earlier record.Settings) error {
 	for name, now := range d.settings.Flags {
 		values[name] = slices.Concat(values[name], now) // the last one counts, and rules add up
 	}
+	flags, err := flagsOf(values)
+	if err != nil {
+		return err
+	}
+	return d.configure(flags)
+}
+
+// flagsOf returns flags that are set as configs.Overrides found them.
+func flagsOf(values map[string][]string) (*pflag.FlagSet, error) {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	configs.AddFlags(flags)
 	for name, list := range values {
 		for _, value := range list {
 			if err := flags.Set(name, value); err != nil {
-				return badInput(err)
+				return nil, badInput(err)
 			}
 		}
 	}
-	return d.configure(flags)
+	return flags, nil
 }
 
 func (d *draft) keepTarget(earlier record.Run) error {

@@ -37,6 +37,8 @@ type Summary struct {
 	Status Status `json:"status"`
 	Title  string `json:"title"`
 	Target string `json:"target"`
+	// Job names the job that the run is a firing of.
+	Job string `json:"job,omitempty"`
 	// Branch is the run's own, under `land: branch` and `land: pr`.
 	Branch      string    `json:"branch,omitempty"`
 	PullRequest string    `json:"pull_request,omitempty"`
@@ -97,7 +99,7 @@ type Task struct {
 
 func summarize(r record.Run) Summary {
 	summary := Summary{
-		ID: r.ID, Status: Status(r.Status), Title: r.Title, Target: r.Target, PullRequest: r.PullRequest,
+		ID: r.ID, Status: Status(r.Status), Title: r.Title, Target: r.Target, Job: r.Job, PullRequest: r.PullRequest,
 		GateRuns: r.GateRuns, CostUSD: r.Usage.CostUSD, Started: r.Started, Ended: r.Ended,
 		Usage: Usage{
 			InputTokens: r.Usage.InputTokens, OutputTokens: r.Usage.OutputTokens,

@@ -105,33 +105,42 @@ func (c *Client) draftOf(ctx context.Context, request Request) (*draft, error) {
 	if err != nil {
 		return nil, err
 	}
+	d.describe(request)
+	if err := d.aim(ctx, request.CI); err != nil {
+		return nil, err
+	}
+	return d, d.fill(ctx, request)
+}
+
+func (d *draft) describe(request Request) {
 	d.run.Title, d.subject = record.Subject(request.Goal), request.Goal
 	if request.File != "" {
 		d.run.Kind, d.run.Title, d.subject = record.FromFile, "Run "+filepath.Base(request.File), filepath.Base(request.File)
 	}
 	d.run.Plan, d.run.Review, d.run.Unattended = request.Plan, request.Review, request.CI
-	if err := d.aim(ctx, request.CI); err != nil {
-		return nil, err
-	}
+}
+
+// fill gives an aimed draft its tasks.
+func (d *draft) fill(ctx context.Context, request Request) (err error) {
 	if request.File != "" {
 		data, err := d.readTaskFile(request.File)
 		if err != nil {
-			return nil, badInput(err)
+			return badInput(err)
 		}
 		d.specs, err = d.expandTasks(ctx, request.File, data, request.Only, d.run.Origin)
 		if request.Plan && slices.ContainsFunc(d.specs, func(spec record.Spec) bool { return spec.Command != "" }) {
-			return nil, badInput(errors.New("--plan cannot hold back a task's `run` command; use --review to see each change first"))
+			return badInput(errors.New("--plan cannot hold back a task's `run` command; use --review to see each change first"))
 		}
-		return d, err
+		return err
 	}
 	kind := agents.Coordinator()
 	if request.Agent != "" {
 		if kind, err = d.findType(request.Agent); err != nil {
-			return nil, badInput(err)
+			return badInput(err)
 		}
 	}
 	d.specs = []record.Spec{{ID: kind.Name, Type: kind.Name, Coordinates: request.Agent == "", Prompt: request.Goal, Subject: d.run.Title, Model: d.modelFlag()}}
-	return d, nil
+	return nil
 }
 
 // modelFlag is --model, which outranks the model of the type that gets the goal.
@@ -164,6 +173,9 @@ func (d *draft) expandTasks(ctx context.Context, name string, data []byte, only 
 }
 
 func (d *draft) readTaskFile(name string) ([]byte, error) {
+	if d.taskFile != nil {
+		return d.taskFile, nil
+	}
 	path := name
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(d.options.Dir, path)

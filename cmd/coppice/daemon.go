@@ -14,7 +14,7 @@ import (
 func (a *app) daemonCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "daemon",
-		Short: "Show or end the repository's daemon",
+		Short: "Show, end or install the repository's daemon",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
@@ -41,9 +41,13 @@ func (a *app) daemonCommand() *cobra.Command {
 			if was.ActiveRuns > 0 {
 				a.warn(fmt.Sprintf("stopped %d active run(s); `coppice resume RUN` carries one on", was.ActiveRuns))
 			}
+			if was.ActiveJobs > 0 {
+				a.warn(fmt.Sprintf("%d job(s) wait for the next daemon", was.ActiveJobs))
+			}
 			return show(a, orchestrator.Daemon{Socket: was.Socket, Log: was.Log}, printDaemon)
 		}),
 	})
+	cmd.AddCommand(a.installCommand(), a.uninstallCommand())
 	return cmd
 }
 

@@ -41,6 +41,11 @@ func (a *app) trustCommand() *cobra.Command {
 					return err
 				}
 				trust.Trusted = true
+				if jobs, err := client.BeginDeclaredJobs(ctx); err != nil {
+					return err
+				} else if jobs > 0 {
+					a.warn(fmt.Sprintf("%d declared job(s) now run; `coppice daemon install` keeps them going after a reboot", jobs))
+				}
 			}
 			return show(a, trust, printTrusted)
 		}),

@@ -14,7 +14,9 @@ import (
 
 	"coppice/internal/proc"
 	"coppice/messaging"
+	"coppice/orchestrator/internal/authority"
 	"coppice/orchestrator/internal/engine"
+	"coppice/orchestrator/internal/jobs"
 	"coppice/orchestrator/internal/post"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
@@ -35,9 +37,12 @@ type Options struct {
 	Dir   string
 	Env   []string
 	Build protocol.Build
-	// IdleExit ends a daemon that has had no run and no client for so long. Zero never does.
+	// IdleExit ends a daemon that has had no run, job or client for so long. Zero never does.
 	IdleExit time.Duration
 	Log      *log.Logger
+	// JobsPlace has the files that jobs follow.
+	JobsPlace   authority.Place
+	DraftFiring jobs.Drafter
 }
 
 type daemon struct {
@@ -54,6 +59,7 @@ type daemon struct {
 	bus     *messaging.Bus
 	post    *post.Office
 	engine  *engine.Engine
+	jobs    *jobs.Service
 }
 
 // Serve runs the daemon until it is told to stop, falls idle or ctx ends. In
@@ -144,6 +150,7 @@ func (d *daemon) work(ctx context.Context) (err error) {
 	defer d.engine.Close()
 	local, err := worker.Start(ctx, worker.Options{Bus: d.bus, Repo: d.repo, Pool: d.pool, Supplies: d.engine.Supplies, Log: d.Log})
 	defer local.Close()
+	defer func() { d.jobs.Close() }()
 	defer d.end(errDone) // what is closed above waits for this
 	if err := errors.Join(err, d.startServices(ctx)); err != nil {
 		return err

@@ -10,5 +10,6 @@ func (d *daemon) startServices(ctx context.Context) error {
 	return errors.Join(
 		d.post.Serve(d.engine),
 		d.handle(ctx),
+		d.startJobs(ctx),
 	)
 }

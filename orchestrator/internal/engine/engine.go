@@ -46,6 +46,7 @@ type Engine struct {
 	lines     map[worktree.Target]*line
 	alarms    alarms
 	closing   bool
+	jobFiles  []string // globs of the paths that are protected in every run
 }
 
 // Options connects an engine to the rest of the daemon.

@@ -64,6 +64,7 @@ func (e *Engine) file(t *task, call string, ask record.Ask) (index int) {
 	if index = slices.IndexFunc(r.asks, func(other record.Ask) bool { return shared && same(other) && other.Answer == nil }); index < 0 {
 		ask.Asked, index = time.Now(), len(r.asks)
 		r.asks = append(r.asks, ask)
+		e.wantPerson(protocol.PersonWanted{Run: r.ID})
 		e.announce(r, "Notification", map[string]string{"notification_type": "permission_prompt", "title": "Coppice", "message": t.spec.ID + ": " + ask.Text})
 	}
 	r.asks[index].Askers = append(r.asks[index].Askers, asker)

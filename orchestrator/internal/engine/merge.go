@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
 	"coppice/worktree"
 )
@@ -162,7 +163,7 @@ const unattendedPatience = 5 * time.Second
 
 func (e *Engine) block(t *task, why string) {
 	t.blocked = true
-	e.show(t, "blocked: "+why)
+	e.show(t, protocol.BlockedActivity+why)
 	if t.run.Unattended {
 		e.after(unattendedPatience, func() {
 			if t.blocked {
@@ -197,6 +198,7 @@ func (e *Engine) progressed(p worktree.Progress) {
 			r.GateRuns++
 		case worktree.Blocked:
 			e.notify(r, "landing waits: "+p.Text)
+			e.wantPerson(protocol.PersonWanted{Run: r.ID, Blocked: p.Text})
 		case worktree.Flaked, worktree.Note:
 			e.notify(r, p.Text)
 		}

@@ -83,7 +83,7 @@ func (e *Engine) supply(request protocol.SupplyRequest, reply func(protocol.None
 		own.borrowedEnv = false
 	}
 	dormant := slices.DeleteFunc(slices.Collect(maps.Values(e.active)), func(r *run) bool { return r.repo != nil })
-	if len(dormant) == 0 {
+	if len(dormant) == 0 || request.Only {
 		reply(protocol.None{}, nil)
 		return
 	}

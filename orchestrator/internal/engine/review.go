@@ -14,9 +14,9 @@ import (
 // offer queues finished work, or first holds it for a person.
 func (e *Engine) offer(t *task) {
 	r, why := t.run, "The run holds every change for review."
-	protected := t.protectedPaths()
+	protected := t.protectedPaths(e.jobFiles)
 	if len(protected) > 0 {
-		why = "A model changed what controls agents or hooks: " + listPaths(protected) + "."
+		why = "A model changed what controls agents, hooks or jobs: " + listPaths(protected) + "."
 	}
 	switch {
 	case len(protected) == 0 && !r.Review:
@@ -36,13 +36,14 @@ func (e *Engine) offer(t *task) {
 
 // protectedPaths ignores case, as some file systems do, and counts a folder that
 // is replaced by a file or a link.
-func (t *task) protectedPaths() []string {
+func (t *task) protectedPaths(also []string) []string {
 	if !t.spec.ByModel() || t.run.config.PermissionMode == "bypassPermissions" {
 		return nil
 	}
+	patterns := slices.Concat(t.run.config.Protected, also)
 	return slices.DeleteFunc(slices.Clone(t.Paths), func(path string) bool {
 		path = strings.ToLower(path)
-		return !slices.ContainsFunc(t.run.config.Protected, func(pattern string) bool {
+		return !slices.ContainsFunc(patterns, func(pattern string) bool {
 			pattern = strings.ToLower(pattern)
 			return doublestar.MatchUnvalidated(pattern, path) || doublestar.MatchUnvalidated(strings.TrimSuffix(pattern, "/")+"/**", path) ||
 				strings.HasPrefix(pattern, path+"/")

@@ -37,6 +37,7 @@ type Daemon struct {
 	Build   Build     `json:"build"`
 	Started time.Time `json:"started"`
 	Runs    int       `json:"runs"`
+	Jobs    int       `json:"jobs"`
 }
 
 // Build identifies a binary. Time orders two builds of one version.
@@ -57,6 +58,8 @@ type SupplyRequest struct {
 	Env []string `json:"env"`
 	// Run is the caller's own, which takes Env even if it has one already.
 	Run string `json:"run"`
+	// Only keeps Env from all other runs.
+	Only bool `json:"only"`
 }
 
 // StartRequest begins a run. Env is never stored.

@@ -68,6 +68,8 @@ type Run struct {
 	Plan       bool `json:"plan,omitempty"`
 	Review     bool `json:"review,omitempty"`
 	Unattended bool `json:"unattended,omitempty"`
+	// Job names the job that the run is a firing of.
+	Job string `json:"job,omitempty"`
 	// Author is set for a run that a model or a session asked for.
 	Author *Author `json:"author,omitempty"`
 	// Origin is the commit at which the run began.
@@ -116,6 +118,8 @@ type Spec struct {
 	Subject string `json:"subject,omitempty"`
 	Spawn   *Spawn `json:"spawn,omitempty"`
 	Given   *Given `json:"given,omitempty"`
+	// Briefing follows the prompt, and unlike it never goes into a pull request.
+	Briefing string `json:"briefing,omitempty"`
 	// Author is set for a task that a model or a session made, which has that authority.
 	Author *Author `json:"author,omitempty"`
 }

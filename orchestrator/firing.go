@@ -1,0 +1,166 @@
+package orchestrator
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"coppice/agents"
+	"coppice/configs"
+	"coppice/internal/proc"
+	"coppice/orchestrator/internal/authority"
+	"coppice/orchestrator/internal/jobs"
+	"coppice/orchestrator/internal/protocol"
+	"coppice/orchestrator/internal/record"
+	"coppice/worktree"
+)
+
+// draftFiring is the daemon's jobs.Drafter.
+func (c *Client) draftFiring(ctx context.Context, f jobs.Firing) (protocol.StartRequest, error) {
+	d, err := c.draftJob(ctx, f)
+	if err != nil {
+		return protocol.StartRequest{}, err
+	}
+	if err := agents.CheckKey(f.Env); err != nil && jobs.UsesModel(d.specs) {
+		return protocol.StartRequest{}, jobs.MissingKey(err)
+	}
+	return d.startRequest(ctx)
+}
+
+// jobsPlace has the main checkout, since a job outlives any linked one.
+func (c *Client) jobsPlace(env []string) authority.Place {
+	place := authority.Place{Root: c.mainCheckout(), CommonDir: c.repo.CommonDir(), Env: env}
+	if place.Root == place.CommonDir {
+		place.Root = ""
+	}
+	return place
+}
+
+// draftJob drafts a firing as the command that made its job would have, but on the default branch.
+func (c *Client) draftJob(ctx context.Context, f jobs.Firing) (*draft, error) {
+	job := f.Job
+	request := Request{Goal: job.Goal, Agent: job.Agent, File: job.File, Review: job.Review}
+	flags, err := flagsOf(job.Flags)
+	if err := cmp.Or(err, badInput(request.check())); err != nil {
+		return nil, err
+	}
+	env := f.Env // less the settings of whichever shell started the daemon
+	flags.VisitAll(func(flag *pflag.Flag) {
+		env = proc.Without(env, "COPPICE_"+strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_")))
+	})
+	firer := &Client{
+		options: Options{Dir: c.mainCheckout(), Env: env, Flags: flags, Warn: c.options.Warn},
+		procs:   f.Procs, repo: f.Repo, home: c.home, place: c.jobsPlace(env),
+	}
+	d, err := firer.newDraft(record.FromGoal, job.Timeout)
+	if err != nil {
+		return nil, err
+	}
+	d.describe(request)
+	d.run.ID, d.run.Job, d.run.Unattended, d.subject = f.Run, job.Name, job.Unattended, "job\x00"+job.Name
+	if d.origins.Of("gate") == "default" && job.Gate != "" {
+		d.settings.Config.Gate = job.Gate
+		d.notices = append(d.notices, "the checkout's files set no gate now, so the one that the job was made with serves")
+	}
+	if err := d.aimFiring(ctx); err != nil {
+		return nil, err
+	}
+	if err := d.findTaskFile(ctx, job); err != nil {
+		return nil, err
+	}
+	if err := d.fill(ctx, request); err != nil {
+		return nil, err
+	}
+	if job.Author != nil {
+		d.limitTo(*job.Author)
+	}
+	return d, nil
+}
+
+// aimFiring is aim for the default branch, whose upstream is fetched even if nothing is to be pushed there.
+func (d *draft) aimFiring(ctx context.Context) (err error) {
+	config := &d.settings.Config
+	if config.Target == "" {
+		if config.Target, err = d.repo.DefaultBranch(ctx); err != nil {
+			return err
+		}
+	}
+	if config.Target == "" {
+		return badInput(errors.New("the repository's default branch is not known; name a branch with --target"))
+	}
+	upstream, follows := d.upstream(ctx, config.Target)
+	if follows {
+		if err := d.repo.Fetch(ctx, upstream); err != nil {
+			d.notices = append(d.notices, "the run starts from the last known tip: "+err.Error())
+		}
+	}
+	if follows && config.Land == configs.LandBranch {
+		if behind, _, _ := d.repo.Behind(ctx, config.Target); behind > 0 { // if git cannot tell, the local tip serves
+			d.run.Target, d.run.Landing = config.Target, worktree.Target{Branch: d.ownBranch()}
+			d.run.Origin, err = d.repo.Tip(ctx, upstream)
+			return err
+		}
+	}
+	return d.aim(ctx, false)
+}
+
+// upstream returns what a branch follows, unless the configuration names a remote.
+func (d *draft) upstream(ctx context.Context, branch string) (upstream worktree.Target, follows bool) {
+	if d.remote() != "" {
+		return upstream, false
+	}
+	_, name, _ := d.repo.Behind(ctx, branch) // aim reports a branch that git cannot read
+	upstream.Remote, upstream.Branch, follows = strings.Cut(name, "/")
+	if follows {
+		_, err := d.repo.RemoteURL(ctx, upstream.Remote) // it may follow a local branch
+		follows = err == nil
+	}
+	return upstream, follows
+}
+
+// findTaskFile prefers the target's version of a job's file to the one on disk,
+// which comes and goes with the branch that is checked out.
+func (d *draft) findTaskFile(ctx context.Context, job record.Job) (err error) {
+	if job.Path == "" {
+		return nil
+	}
+	tip := d.run.Origin
+	if d.run.PullRequest != "" { // whoever can push to it must not choose what runs here
+		if tip, err = d.repo.Tip(ctx, worktree.Target{Branch: d.run.Target, Remote: d.remote()}); err != nil {
+			return err
+		}
+	}
+	committed, err := d.repo.ReadFile(ctx, tip, job.Path)
+	if errors.Is(err, worktree.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	plain := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\r"), nil) }
+	if onDisk, err := d.readTaskFile(job.File); err == nil && !bytes.Equal(plain(onDisk), plain(committed)) {
+		d.notices = append(d.notices, fmt.Sprintf("the job reads %s as it is committed on %s, not as it is in your checkout", job.Path, d.run.Target))
+	}
+	d.taskFile = append([]byte{}, committed...)
+	return nil
+}
+
+// limitTo gives a firing the stricter of its author's mode and today's.
+func (d *draft) limitTo(author record.Author) {
+	strictestFirst := []string{"dontAsk", "default", "acceptEdits", "bypassPermissions"}
+	today := agents.NewAuthority(d.config.PermissionMode, false)
+	if slices.Index(strictestFirst, today.Mode) < slices.Index(strictestFirst, author.Authority.Mode) {
+		author.Authority.Mode = today.Mode
+	}
+	author.Authority.Planning = today.Planning
+	d.config.PermissionMode, d.settings.Config.PermissionMode = author.Authority.Mode, author.Authority.Mode
+	d.run.Author = &author
+	for i := range d.specs {
+		d.specs[i].Author = &author
+	}
+}

@@ -1,0 +1,141 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"coppice/orchestrator/internal/protocol"
+	"coppice/orchestrator/internal/record"
+	"coppice/orchestrator/internal/trigger"
+	"coppice/scheduler"
+)
+
+// trigger fires a job outside its schedule. The run's id follows from the
+// request's, so a repeat finds that run however much later it comes.
+func (s *Service) trigger(j *job, request, by string, payload []byte) (outcome record.Outcome, repeated bool, err error) {
+	if len(payload) > trigger.MaxBody {
+		return outcome, false, refuse("the body may have %d KiB", trigger.MaxBody>>10)
+	}
+	f := scheduler.Firing{Slot: time.Now().Truncate(time.Millisecond), Run: IDFor(j.ID, request), Trigger: by}
+	if outcome, held := standing(j.step.State, f.Run); held {
+		return outcome, true, nil
+	}
+	if run, err := s.runOf(f.Run); err != nil || run.ID != "" {
+		return record.Outcome{Firing: f, Status: run.Status}, true, err
+	}
+	if len(payload) > 0 {
+		if err := writePrivate(s.payloadFile(f.Run), payload); err != nil {
+			return outcome, false, err
+		}
+	}
+	if err := s.table.Trigger(j.ID, f); err != nil {
+		return outcome, false, err
+	}
+	if outcome, held := standing(j.step.State, f.Run); held {
+		return outcome, false, nil
+	}
+	s.dropPayloads([]scheduler.Firing{f}, j.step.State)
+	return skippedFor(f, j.step.Skipped[0].Reason), false, nil
+}
+
+// standing finds a run among the running and the waiting firings.
+func standing(state scheduler.State, run string) (outcome record.Outcome, held bool) {
+	if state.Running != nil && state.Running.Run == run {
+		return record.Outcome{Firing: *state.Running, Status: record.Running}, true
+	}
+	if i := slices.IndexFunc(state.Waiting, func(f scheduler.Firing) bool { return f.Run == run }); i >= 0 {
+		return record.Outcome{Firing: state.Waiting[i], Status: record.Queued}, true
+	}
+	return outcome, false
+}
+
+func (s *Service) payloadFile(run string) string { return filepath.Join(s.Dir, run+".payload") }
+func (s *Service) tokenFile(j *job) string       { return filepath.Join(s.Dir, j.ID+".token") }
+
+// dropPayloads removes those of the firings that a state no longer holds.
+func (s *Service) dropPayloads(firings []scheduler.Firing, state scheduler.State) {
+	for _, f := range firings {
+		if _, held := standing(state, f.Run); !held {
+			_ = os.Remove(s.payloadFile(f.Run)) // most have none
+		}
+	}
+}
+
+func writePrivate(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path)))
+}
+
+func (s *Service) token(request protocol.JobTokenRequest) (reply protocol.JobTrigger, err error) {
+	j, err := s.find(request.Job)
+	if err != nil {
+		return reply, err
+	}
+	token, err := os.ReadFile(s.tokenFile(j))
+	if request.Rotate || errors.Is(err, fs.ErrNotExist) {
+		token = []byte(request.Fresh)
+		err = writePrivate(s.tokenFile(j), token)
+	}
+	if reply.Token = string(token); s.listener != nil {
+		reply.URL = "http://" + s.listener.Address + "/jobs/" + url.PathEscape(j.Name)
+	}
+	return reply, errors.Join(err, s.listenErr)
+}
+
+// listen keeps the listener as the configuration has it, and tries again for a port that was taken.
+func (s *Service) listen() {
+	address := s.config.Cron.Listen
+	if address == s.listening && s.listenErr == nil {
+		return
+	}
+	if s.listener != nil {
+		s.listener.Close()
+	}
+	known := address == s.listening
+	if s.listener, s.listening, s.listenErr = nil, address, nil; address == "" {
+		return
+	}
+	if s.listener, s.listenErr = trigger.Listen(address, deliveries{s}); s.listenErr != nil && !known {
+		s.Log.Print(s.listenErr)
+	}
+}
+
+// deliveries is the service as the listener sees it.
+type deliveries struct{ *Service }
+
+func (s deliveries) Token(name string) string {
+	s.mu.Lock()
+	j := s.byName[name]
+	if j == nil {
+		s.mu.Unlock()
+		return ""
+	}
+	path := s.tokenFile(j)
+	s.mu.Unlock()
+	token, _ := os.ReadFile(path) // without one, nothing is let in
+	return string(token)
+}
+
+func (s deliveries) Deliver(_ context.Context, request trigger.Request) (trigger.Result, error) {
+	return locked(s.Service, func() (trigger.Result, error) {
+		j := s.byName[request.Job]
+		if j == nil || j.step.State.Paused {
+			return trigger.Result{Error: "the job is paused"}, nil
+		}
+		if request.Delivery == "" {
+			request.Delivery = NewID()
+		}
+		outcome, repeated, err := s.trigger(j, request.Delivery, "http", request.Body)
+		return trigger.Result{Run: outcome.Run, Repeated: repeated, Error: outcome.Detail}, err
+	})
+}
