@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"slices"
 	"time"
 
@@ -12,7 +11,9 @@ import (
 	"coppice/agents/internal/files"
 	"coppice/agents/internal/grade"
 	"coppice/agents/internal/history"
+	"coppice/agents/internal/instructions"
 	"coppice/agents/internal/loop"
+	"coppice/agents/internal/memory"
 	"coppice/agents/internal/permission"
 	"coppice/agents/internal/shell"
 	"coppice/agents/internal/tool"
@@ -24,7 +25,11 @@ type actor struct {
 	past  *history.History
 	shell *shell.Shell
 	// parentPlans says that plan mode is a parent's, which only that parent can end.
-	parentPlans bool
+	parentPlans  bool
+	offered      tool.Set
+	instructions *instructions.Set
+	// opening is the skill whose commands are being run, which no transcript names yet.
+	opening string
 }
 
 func newActor(a Agent, past *history.History) *actor {
@@ -38,18 +43,53 @@ func newActor(a Agent, past *history.History) *actor {
 }
 
 func (a *actor) work(ctx context.Context, model chat.Model) error {
+	notes := a.openMemory(ctx)
+	a.instructions = a.loadInstructions(ctx)
+	a.offered = a.tools(ctx, notes)
 	run := loop.Loop{
-		History: a.past, Model: model, System: systemPrompt(a.Type, a.Workspace.Dir()),
-		Folder: a.Workspace.Dir(), Inputs: a.Inputs, Mail: a.Mail, Events: a.Events, MaxTurns: a.MaxTurns,
-		Tools: tool.Dispatcher{Tools: a.tools(ctx), Guard: a.guard, Record: a.past.Append},
+		History: a.past, Model: model, Folder: a.Workspace.Dir(), Mail: a.Mail, Events: a.Events, MaxTurns: a.maxTurns(),
+		Tools:      tool.Dispatcher{Tools: a.offered, Guard: a.guard, Record: a.past.Append},
+		MayCompact: a.mayCompact, Recall: a.recall,
 	}
-	return run.Run(ctx)
+	var err error
+	if run.Inputs, err = a.greet(ctx, model.ID()); err != nil {
+		return err
+	}
+	defer a.takeLeave(ctx)
+	if !a.past.Started() {
+		a.describeTools(ctx)
+		if run.System, err = a.systemPrompt(ctx, notes); err != nil {
+			return err
+		}
+	}
+	for blocks := 0; ; blocks++ {
+		if err := run.Run(ctx); err != nil {
+			return err
+		}
+		if goOn, err := a.beforeStopping(ctx, blocks); !goOn || err != nil {
+			return err
+		}
+	}
+}
+
+// maxTurns is the lesser of the run's limit and the type's.
+func (a *actor) maxTurns() int {
+	own := a.Type.own.MaxTurns
+	return min(cmp.Or(a.MaxTurns, own), cmp.Or(own, a.MaxTurns))
+}
+
+// note tells the user something that the model need not know.
+func (a *actor) note(ctx context.Context, texts ...string) {
+	for _, text := range texts {
+		a.report(text, Usage{})
+		_ = a.past.Append(ctx, Note(text)) // the next entry that matters reports a broken transcript
+	}
 }
 
 // tools does not depend on plan mode, since a model is told of its tools only once.
-func (a *actor) tools(ctx context.Context) tool.Set {
-	all := slices.Concat(a.builtinTools(), a.Tools)
+func (a *actor) tools(ctx context.Context, notes *memory.Memory) tool.Set {
 	policy := a.policy(ctx)
+	all := slices.Concat(a.builtinTools(), a.Tools, a.skillTools(), memoryTools(notes), a.serverTools(ctx, policy))
 	policy.Planning = a.Authority.Planning || !policy.ReadOnly && policy.Offers(enterPlanSpec.Name, permission.Harmless)
 	return all.Offered(func(name string, effect permission.Effect) bool {
 		switch name {
@@ -74,7 +114,10 @@ func (a *actor) builtinTools() tool.Set {
 // policy returns what judges a call made now.
 func (a *actor) policy(ctx context.Context) permission.Policy {
 	p := a.Kit.policy(a.Authority, a.Workspace.Dir(), a.Hidden)
-	p.Planning, p.Confined = a.parentPlans || a.past.Planning(a.Authority.Planning), a.Sandbox != nil
+	p.Planning, p.Confined = a.planning(), a.Sandbox != nil
+	for _, s := range a.skillsInUse() {
+		p.Rules, p.Without = slices.Concat(p.Rules, s.rules), slices.Concat(p.Without, s.DisallowedTools)
+	}
 	p.Places.Own = []string{a.Workspace.TempDir()}
 	p.Shell = grade.Shell{
 		Dir: a.shell.Folder(), Root: a.Workspace.Dir(), Home: p.Places.Home,
@@ -97,12 +140,18 @@ func (a *actor) runCommand(ctx context.Context, id, command string, timeout time
 	if err != nil {
 		return "", err
 	}
-	out, err := a.guard(ctx, use)
-	if abort, ok := errors.AsType[tool.Abort](err); ok {
-		return "", abort.Err
-	}
-	if out.Decision != nil {
-		err = cmp.Or(a.past.Append(ctx, Entry{Kind: chat.KindDecided, ID: id, Decision: out.Decision}), err)
-	}
+	out, err := a.guardWithin(ctx, use)
 	return out.Text, cmp.Or(out.Halt, err)
+}
+
+// guardWithin makes a call that gets no result of its own, and so stores its decision by itself.
+func (a *actor) guardWithin(ctx context.Context, use tool.Use) (tool.Output, error) {
+	out, err := a.guard(ctx, use)
+	if out.Decision != nil {
+		if err := a.past.Append(ctx, Entry{Kind: chat.KindDecided, ID: use.Block.ID, Decision: out.Decision}); err != nil {
+			return tool.Output{}, tool.Abort{Err: err}
+		}
+		out.Decision = nil
+	}
+	return out, err
 }

@@ -47,6 +47,10 @@ func (a *actor) seekApproval(ctx context.Context, t *trial) error {
 	} else {
 		t.settle(rule.Deny, answer.By, fmt.Sprintf("it needed approval, as %s. %s", t.cause(), cmp.Or(answer.Text, "No reason was given.")))
 	}
+	return a.recordDecision(ctx, t)
+}
+
+func (a *actor) recordDecision(ctx context.Context, t *trial) error {
 	t.recorded = true
 	if err := a.past.Append(ctx, Entry{Kind: chat.KindDecided, ID: t.Block.ID, Decision: t.decision()}); err != nil {
 		return tool.Abort{Err: err}

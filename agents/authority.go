@@ -71,6 +71,9 @@ func (t Type) impliedTools() (tools []string) {
 	if t.own.Memory != "" {
 		tools = append(tools, "Memory")
 	}
+	for _, name := range t.own.ServerNames {
+		tools = append(tools, "mcp__"+name)
+	}
 	for _, server := range t.servers {
 		tools = append(tools, "mcp__"+server.Name)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"coppice/agents/internal/chat"
 	"coppice/agents/internal/permission"
@@ -23,6 +24,11 @@ type trial struct {
 	// by names the person or hook whose word the verdict is.
 	by       string
 	recorded bool
+	// answer is a hook's, in the tool's place.
+	answer *string
+	// remarks and halt become those of the output.
+	remarks []string
+	halt    error
 }
 
 func (t *trial) settle(decision, by, why string) {
@@ -32,29 +38,56 @@ func (t *trial) settle(decision, by, why string) {
 // guard is the one place where a call is judged and run.
 func (a *actor) guard(ctx context.Context, use tool.Use) (out tool.Output, err error) {
 	t := &trial{Use: use, policy: a.policy(ctx)}
-	t.verdict = t.policy.Decide(t.Request)
-	if t.verdict.Decision == rule.Ask {
-		if err := a.seekApproval(ctx, t); err != nil {
-			return out, err
-		}
+	if err := a.judge(ctx, t); err != nil {
+		return out, err
 	}
-	if t.verdict.Decision == rule.Allow {
-		a.reportCall(t.Block)
-		out, err = t.Run(ctx, t.policy.Authority, t.terms())
-	} else {
-		err = refusal(t.verdict, t.by)
-		if a.Denied != nil {
+	switch {
+	case t.verdict.Decision != rule.Allow:
+		if err = refusal(t.verdict, t.by); a.Denied != nil {
 			a.Denied(*t.decision())
+		}
+	case t.answer != nil:
+		out.Text = *t.answer
+	default:
+		a.reportCall(t.Block)
+		began := time.Now()
+		out, err = t.Run(ctx, t.policy.Authority, t.terms())
+		if _, aborted := errors.AsType[tool.Abort](err); !aborted && ctx.Err() == nil {
+			a.afterCall(ctx, t, &out, err, time.Since(began))
+		}
+		if err == nil {
+			out.Remarks = append(out.Remarks, a.instructionsFor(t)...)
 		}
 	}
 	if !t.recorded && out.Decision == nil {
 		out.Decision = t.decision()
 	}
+	out.Remarks, out.Halt = append(out.Remarks, t.remarks...), cmp.Or(out.Halt, t.halt)
 	return out, err
 }
 
+// judge leaves the verdict at allow or deny. What the rules deny reaches no hook and no person.
+func (a *actor) judge(ctx context.Context, t *trial) error {
+	if t.verdict = t.policy.Decide(t.Request); t.verdict.Decision != rule.Deny {
+		a.beforeCall(ctx, t)
+	}
+	if t.verdict.Decision == rule.Ask {
+		a.beforeAsking(ctx, t)
+	}
+	if ctx.Err() != nil { // a guard that was cut off has not let the call pass
+		return context.Cause(ctx)
+	}
+	if t.verdict.Decision == rule.Ask {
+		return a.seekApproval(ctx, t)
+	}
+	if a.past.Waits(t.Block.ID) { // the rules have changed since it asked
+		return a.recordDecision(ctx, t)
+	}
+	return nil
+}
+
 func (t *trial) terms() tool.Terms {
-	terms := tool.Terms{Graded: !t.verdict.Unjudged && t.by == ""}
+	terms := tool.Terms{Graded: !t.verdict.Unjudged && (t.by == "" || t.policy.Planning)}
 	if t.Request.Effect == permission.ReadsFiles {
 		terms.Screens = t.policy.Screen(t.Request)
 	}
@@ -81,7 +114,7 @@ func (t *trial) decision() *Decision {
 func refusal(v permission.Verdict, by string) error {
 	text := fmt.Sprintf("refused by %s: %s", cmp.Or(by, v.Source), v.Why)
 	if v.Rule != "" && by == "" {
-		text = fmt.Sprintf("refused: %s %s, from %s", v.Why, v.Rule, v.Source)
+		text = fmt.Sprintf("refused by %s in %s: %s", v.Rule, v.Source, v.Why)
 	}
 	return errors.New(text + "\nDo not look for a way around this. Go on with what you may do, and say in your report what you could not.")
 }

@@ -1,46 +1,53 @@
 package agents
 
 import (
-	"fmt"
-	"io"
-	"os"
+	"context"
+	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"coppice/agents/internal/catalog"
+	"coppice/agents/internal/instructions"
+	"coppice/agents/internal/memory"
+	"coppice/agents/internal/permission"
+	"coppice/agents/internal/realpath"
 )
 
-const maxInstructionBytes = 40_000
-
 // systemPrompt holds nothing particular to one agent, so that siblings share a cached prefix.
-func systemPrompt(t Type, dir string) string {
-	for _, name := range []string{"CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"} {
-		if text := readInstructions(dir, name); text != "" {
-			return fmt.Sprintf("%s\n# The project's instructions\n\nFollow these, from %s.\n\n%s", t.Prompt, name, text)
-		}
+func (a *actor) systemPrompt(ctx context.Context, notes *memory.Memory) (string, error) {
+	for _, warning := range a.instructions.Warnings {
+		a.note(ctx, warning.Error())
 	}
-	return strings.TrimSpace(t.Prompt)
+	skills, err := a.preloadSkills(ctx)
+	return paragraphs(strings.TrimSpace(a.Type.Prompt), a.instructions.Text, skills, a.memoryPrompt(ctx, notes)), err
 }
 
-// readInstructions returns "" for a file that is absent, unreadable or a link out of dir.
-func readInstructions(dir, name string) string {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return ""
+// loadInstructions leaves out what the agent may not read, so that an import is no way around a rule.
+func (a *actor) loadInstructions(ctx context.Context) *instructions.Set {
+	sources, worktree := a.Kit.sources, a.Workspace.Dir()
+	screens := a.policy(ctx).Screen(permission.Request{Tool: "Read", Effect: permission.ReadsFiles})
+	return instructions.Load(instructions.Sources{
+		Home: a.Kit.home(), UserDir: catalog.UserDir(sources.Env), Checkout: sources.Root, Worktree: worktree,
+		Allow: func(path string) bool {
+			inCheckout := path
+			if name, ok := realpath.Below(worktree, path); ok {
+				inCheckout = filepath.Join(sources.Root, name)
+			}
+			excludes := func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, inCheckout) }
+			return !screens(path, realpath.Resolve(path)) && !slices.ContainsFunc(a.Kit.excludes, excludes)
+		},
+	})
+}
+
+// instructionsFor returns those that first apply now that a call has used a file.
+func (a *actor) instructionsFor(t *trial) []string {
+	if effect := t.Request.Effect; effect != permission.ReadsFiles && effect != permission.WritesFiles || t.Text("file_path") == "" {
+		return nil
 	}
-	defer func() { _ = root.Close() }() // it is only a handle on the folder
-	if info, err := root.Stat(name); err != nil || !info.Mode().IsRegular() {
-		return ""
+	if text := a.instructions.Touch(t.Request.Argument); text != "" {
+		return []string{text}
 	}
-	file, err := root.Open(name)
-	if err != nil {
-		return ""
-	}
-	defer func() { _ = file.Close() }() // it was only read
-	content, err := io.ReadAll(io.LimitReader(file, maxInstructionBytes))
-	if err != nil {
-		return ""
-	}
-	text := strings.TrimPrefix(strings.ToValidUTF8(string(content), ""), "\uFEFF")
-	if len(content) == maxInstructionBytes {
-		text += "\n[Cut here. Read the file for the rest.]"
-	}
-	return strings.TrimSpace(text)
+	return nil
 }

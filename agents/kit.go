@@ -2,6 +2,7 @@ package agents
 
 import (
 	"context"
+	"crypto/rand"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -42,14 +43,19 @@ type Kit struct {
 	hooks   hook.Set
 	noHooks bool
 	types   []Type
-	servers []mcpclient.Entry
-	pool    *mcpclient.Pool
+	skills  []kitSkill
+	// excludes are patterns of instruction files to leave out.
+	excludes []string
+	servers  []mcpclient.Entry
+	pool     *mcpclient.Pool
 }
 
 // LoadKit reads the user's files, and starts nothing. It fails only for a file that
 // may hold deny rules; whatever else cannot be used is left out, with a warning.
 func LoadKit(s KitSources) (*Kit, error) {
-	k := &Kit{sources: s}
+	k := &Kit{sources: s, pool: mcpclient.NewPool(mcpclient.Host{
+		Launcher: proc.NewGroup("servers " + rand.Text()), Dir: s.Root, Env: s.Env, Keys: proc.ProviderKeys(s.Env),
+	})}
 	places := catalog.Sources{UserDir: catalog.UserDir(s.Env), Checkout: s.Root}
 	files, err := settings.Load(settings.ManagedDir(), s.Root, places.UserDir)
 	if err != nil {
@@ -60,7 +66,12 @@ func LoadKit(s KitSources) (*Kit, error) {
 	k.warnOf(problems)
 	k.loadMode(files)
 	k.loadHooks(files, places.Plugins)
+	k.loadServers(files, places.Plugins)
+	k.loadSkills(places)
 	k.loadTypes(places)
+	for _, file := range files {
+		k.excludes = append(k.excludes, file.Excludes...)
+	}
 	if err := k.loadRules(files); err != nil {
 		return nil, err
 	}
@@ -76,9 +87,7 @@ func (k *Kit) Warnings() []string { return slices.Clone(k.warnings) }
 
 // Close ends the MCP servers that agents have started.
 func (k *Kit) Close() {
-	if k.pool != nil {
-		k.pool.Close()
-	}
+	k.pool.Close()
 }
 
 // Announce runs the hooks for an event of the run, in the user's checkout. It returns what they have for the user.

@@ -44,8 +44,17 @@ var effects = map[string]permission.Effect{
 
 // ToolNames lists the tools that no deny rule withholds.
 func (k *Kit) ToolNames() []string {
-	policy := permission.Policy{Rules: k.rules}
-	return slices.DeleteFunc(slices.Clone(builtinToolNames), func(name string) bool { return !policy.Offers(name, effects[name]) })
+	policy, names := permission.Policy{Rules: k.rules}, slices.Clone(builtinToolNames)
+	if len(k.skills) > 0 {
+		names = append(names, skillSpec.Name)
+	}
+	if len(k.servers) > 0 {
+		names = append(names, listResourcesSpec.Name, readResourceSpec.Name)
+	}
+	for _, server := range k.servers { // only a server that has started can name its tools
+		names = append(names, "mcp__"+server.Name+"__*")
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return !policy.Offers(name, effects[name]) })
 }
 
 // policy judges the calls of an agent whose folder is worktree.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"coppice/agents/internal/catalog"
 	"coppice/agents/internal/hook"
 	"coppice/agents/internal/permission"
 	"coppice/agents/internal/plugin"
@@ -136,21 +137,30 @@ func (k *Kit) loadHooks(files []settings.File, plugins []plugin.Plugin) {
 		}
 	}
 	for _, file := range files {
-		if set := k.parseHooks(file.Hooks, hook.Source{Name: file.Name}, file.Repository); !k.noHooks || file.Managed && !noManaged {
-			k.hooks = append(k.hooks, set...)
+		if file.Managed && !noManaged {
+			k.hooks = append(k.hooks, k.parseHooks(file.Hooks, hook.Source{Name: file.Name}, false)...)
+		} else {
+			k.hooks = append(k.hooks, k.hooksIn(file.Hooks, catalog.Origin{Source: file.Name, Repository: file.Repository}, false)...)
 		}
 	}
 	for _, p := range plugins {
 		for _, config := range p.Hooks {
-			if set := k.parseHooks(config.JSON, hook.Source{Name: k.short(config.Source), PluginRoot: p.Dir}, p.Repository); !k.noHooks {
-				k.hooks = append(k.hooks, set...)
-			}
+			k.hooks = append(k.hooks, k.hooksIn(config.JSON, catalog.Origin{Source: config.Source, Repository: p.Repository, PluginDir: p.Dir}, false)...)
 		}
 	}
 }
 
+// hooksIn returns the hooks of a file that are trusted and not turned off.
+func (k *Kit) hooksIn(raw json.RawMessage, from catalog.Origin, ofAgent bool) hook.Set {
+	set := k.parseHooks(raw, hook.Source{Name: k.short(from.Source), PluginRoot: from.PluginDir, Agent: ofAgent}, from.Repository)
+	if k.noHooks {
+		return nil
+	}
+	return set
+}
+
 func (k *Kit) parseHooks(raw json.RawMessage, source hook.Source, fromRepository bool) hook.Set {
-	source.Root, source.Tools = k.sources.Root, builtinToolNames
+	source.Root, source.Tools = k.sources.Root, rule.KnownTools()
 	set, warnings := hook.Parse(raw, source)
 	k.warnings = append(k.warnings, warnings...)
 	return slices.DeleteFunc(set, func(h hook.Handler) bool { return fromRepository && !k.admits(true, h.Describe()) })

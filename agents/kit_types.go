@@ -7,6 +7,8 @@ import (
 
 	"coppice/agents/internal/catalog"
 	"coppice/agents/internal/definition"
+	"coppice/agents/internal/mcpclient"
+	"coppice/agents/internal/rule"
 	"coppice/internal/suggest"
 )
 
@@ -40,7 +42,44 @@ func (k *Kit) userType(d definition.Definition, readOnly bool) Type {
 		k.warnings = append(k.warnings, fmt.Sprintf("%s: the model %q is unknown, so the agent gets its parent's", k.short(d.Source), t.Model))
 		t.Model = ""
 	}
+	source := k.short(d.Source)
+	t.hooks = k.hooksIn(d.Hooks, d.Origin, true)
+	t.servers = k.serversIn(d.MCPServers, mcpclient.Source{Name: source, PluginRoot: d.PluginDir}, d.Repository)
+	if d.Memory == "user" && !k.admits(d.Repository, fmt.Sprintf("%s: share the notes of %q with your other repositories", source, d.Name)) {
+		t.own.Memory = "project"
+	}
+	for _, problem := range k.problemsOf(d) {
+		k.warnings = append(k.warnings, source+": "+problem)
+	}
 	return t
+}
+
+// problemsOf passes over other products' tools in a list, which many files name.
+func (k *Kit) problemsOf(d definition.Definition) (problems []string) {
+	problem := func(entry string) string {
+		r, err := rule.Parse(rule.Deny, entry, "")
+		if err != nil {
+			return err.Error()
+		}
+		return r.Problem(nil)
+	}
+	if len(d.Tools) > 0 && !slices.ContainsFunc(d.Tools, func(entry string) bool { return problem(entry) == "" }) {
+		problems = append(problems, fmt.Sprintf("none of its tools exists here. %q: %s", d.Tools[0], problem(d.Tools[0])))
+	}
+	for _, entry := range d.DisallowedTools {
+		if why := problem(entry); why != "" {
+			problems = append(problems, fmt.Sprintf("%q in disallowedTools can match nothing: %s", entry, why))
+		}
+	}
+	for _, name := range d.Skills {
+		if _, err := k.findSkill(name); err != nil {
+			problems = append(problems, fmt.Sprintf("there is no skill %q that it may preload", name))
+		}
+	}
+	if d.Isolation == "remote" {
+		problems = append(problems, "isolation: remote is taken as worktree")
+	}
+	return problems
 }
 
 // Types returns the built-in types, then the user's.
@@ -55,10 +94,7 @@ func (k *Kit) FindType(name string) (Type, error) {
 	for i, t := range k.types {
 		names[i] = t.Name
 	}
-	if near := suggest.Nearest(name, names); near != "" {
-		return Type{}, fmt.Errorf("unknown agent type %q; did you mean %s?", name, near)
-	}
-	if near := catalog.Search(k.typeEntries(), name); near != "" {
+	if near := catalog.Search(k.typeEntries(), name+" "+suggest.Nearest(name, names)); near != "" {
 		return Type{}, fmt.Errorf("unknown agent type %q; the closest are:\n%s", name, near)
 	}
 	return Type{}, fmt.Errorf("unknown agent type %q; use one of: %.500s", name, strings.Join(names, ", "))

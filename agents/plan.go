@@ -29,6 +29,19 @@ var (
 	}
 )
 
+func (a *actor) planning() bool { return a.parentPlans || a.past.Planning(a.Authority.Planning) }
+
+// planNotice tells a model that it is in plan mode, if it is.
+func (a *actor) planNotice() string {
+	switch {
+	case a.parentPlans:
+		return whilePlanning + "Only the agent that started you can end that. Report what you find, and what should change."
+	case a.planning():
+		return whilePlanning + howToPlan
+	}
+	return ""
+}
+
 func (a *actor) enterPlanMode(context.Context, Call, struct{}) (tool.Output, error) {
 	return tool.Output{Text: whilePlanning + howToPlan, Planning: new(true)}, nil
 }

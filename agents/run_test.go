@@ -8,7 +8,6 @@ import (
 	"sync"
 	"testing"
 
-	"coppice/agents/internal/tooltest"
 	"coppice/internal/playback"
 )
 
@@ -100,24 +99,6 @@ func TestConcurrentCallsRunSideBySide(t *testing.T) {
 	})
 	f.finishes("Done.")
 	f.told(1, slices.Repeat([]string{"met"}, children)...)
-}
-
-func TestProjectInstructions(t *testing.T) {
-	t.Parallel()
-	for setup, want := range map[string]string{
-		"echo one >CLAUDE.md; echo two >AGENTS.md":                        "from CLAUDE.md.\n\none",
-		"mkdir .claude; echo one >.claude/CLAUDE.md; echo two >AGENTS.md": "from .claude/CLAUDE.md.\n\none",
-		"echo two >AGENTS.md; ln -s AGENTS.md CLAUDE.md":                  "from CLAUDE.md.\n\ntwo",
-		"echo two >AGENTS.md; echo out >../out; ln -s ../out CLAUDE.md":   "from AGENTS.md.\n\ntwo",
-		"echo two >AGENTS.md; mkfifo CLAUDE.md":                           "from AGENTS.md.\n\ntwo",
-		"seq 100000 >AGENTS.md":                                           "Read the file for the rest.]",
-	} {
-		slot := tooltest.NewWorkspace(t, map[string]string{"a": ""})
-		slot.Repo.Sh(setup)
-		if got := systemPrompt(Type{Prompt: "Prompt."}, slot.Dir()); !strings.HasPrefix(got, "Prompt.") || !strings.HasSuffix(got, want) {
-			t.Errorf("%s: got %.200q", setup, got)
-		}
-	}
 }
 
 func TestBuiltinTypes(t *testing.T) {

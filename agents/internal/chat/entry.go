@@ -48,6 +48,8 @@ type Entry struct {
 	Decision *Decision `json:"decision,omitempty"`
 	// Planning is set on the result that began or ended plan mode.
 	Planning *bool `json:"planning,omitempty"`
+	// Skill is set on the result that put a skill in use.
+	Skill string `json:"skill,omitempty"`
 }
 
 // Decision is the record of a call being allowed or denied.

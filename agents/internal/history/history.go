@@ -34,7 +34,7 @@ func (Discard) Append(context.Context, ...chat.Entry) error { return nil }
 
 const storeTimeout = time.Minute
 
-// History is a transcript in memory. Append, Seen, Planning and Waits may be called
+// History is a transcript in memory. Append, Seen, Planning, Skills and Waits may be called
 // concurrently; the other methods only while no Append is under way.
 type History struct {
 	store Store
@@ -49,6 +49,7 @@ type History struct {
 	// waiting holds the calls that were put to a person and not yet decided.
 	waiting  map[string]bool
 	planning *bool
+	skills   []string
 }
 
 // Load reads a transcript.
@@ -102,6 +103,9 @@ func (h *History) apply(e chat.Entry) {
 	case chat.KindResult, chat.KindNotice:
 		maps.Copy(h.seen, e.Seen)
 		h.planning = cmp.Or(e.Planning, h.planning)
+		if e.Skill != "" && !slices.Contains(h.skills, e.Skill) {
+			h.skills = append(h.skills, e.Skill)
+		}
 		h.live = append(h.live, e)
 	case chat.KindAsked:
 		h.waiting[e.ID] = true
@@ -136,6 +140,13 @@ func (h *History) Planning(atFirst bool) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return *cmp.Or(h.planning, &atFirst)
+}
+
+// Skills names the skills that the agent has used.
+func (h *History) Skills() []string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Clone(h.skills)
 }
 
 // Waits reports whether a call got no further than asking for approval.

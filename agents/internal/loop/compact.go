@@ -25,11 +25,14 @@ func (l *Loop) ask(ctx context.Context) (chat.Entry, error) {
 	last := l.History.LastReply()
 	canShrink := last.Kind == chat.KindReply
 	full := last.Stop == chat.StopContextFull || l.History.Tokens() > l.Model.Window()*compactAtPercent/100
-	forced := last.Stop == chat.StopContextFull
-	if !full || !canShrink || !forced && l.MayCompact != nil && !l.MayCompact(ctx) {
+	due := full && canShrink
+	if !due || !l.mayCompact(ctx) && last.Stop != chat.StopContextFull {
 		reply, err := l.Model.Ask(ctx, l.History.Request(l.Model.ID()))
 		if !chat.IsTooLong(err) || !canShrink {
 			return reply, err
+		}
+		if !due {
+			l.mayCompact(ctx) // it is only told: there is no other way to go on
 		}
 	}
 	if err := l.compact(ctx); err != nil {
@@ -37,6 +40,8 @@ func (l *Loop) ask(ctx context.Context) (chat.Entry, error) {
 	}
 	return l.Model.Ask(ctx, l.History.Request(l.Model.ID()))
 }
+
+func (l *Loop) mayCompact(ctx context.Context) bool { return l.MayCompact == nil || l.MayCompact(ctx) }
 
 // compact stores a summary. It is made from a digest, which unlike the
 // conversation itself can be cut down until it fits.

@@ -17,7 +17,10 @@ var knownTools = strings.Fields(`Bash Read Edit Write MultiEdit Glob Grep LS Age
 	NotebookRead LSP Monitor PowerShell BashOutput SendMessage ListAgents TaskStop TaskOutput TaskCreate TaskGet TaskList
 	TaskUpdate TodoWrite TodoRead CronCreate CronDelete CronList ScheduleWakeup RemoteTrigger EnterWorktree ExitWorktree
 	PushNotification SendUserFile SendUserMessage SetGoal Artifact ReportFindings ToolSearch Workflow WaitForMcpServers
-	EndConversation SlashCommand TeamCreate TeamDelete`)
+	Memory EndConversation SlashCommand TeamCreate TeamDelete`)
+
+// KnownTools lists the tools that users' files may name.
+func KnownTools() []string { return slices.Clone(knownTools) }
 
 // pathTools maps a tool to the one whose path rules it obeys.
 var pathTools = map[string]string{

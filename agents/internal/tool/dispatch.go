@@ -24,6 +24,8 @@ type Abort struct{ Err error }
 
 func (a Abort) Error() string { return a.Err.Error() }
 
+func (a Abort) Unwrap() error { return a.Err }
+
 // Dispatcher is the one path from a model's call to a tool.
 type Dispatcher struct {
 	Tools Set
@@ -72,7 +74,7 @@ func (d Dispatcher) Recover(ctx context.Context, calls []chat.Block, waited func
 }
 
 func (d Dispatcher) spec(call chat.Block) Spec {
-	t, _ := d.Tools.find(call.Name)
+	t, _ := d.Tools.Find(call.Name)
 	return t.spec
 }
 
@@ -95,7 +97,7 @@ func (d Dispatcher) dispatch(ctx context.Context, call chat.Block) error {
 	}
 	return cmp.Or(d.Record(ctx, chat.Entry{
 		Kind: chat.KindResult, ID: call.ID, Body: strings.Join(slices.Concat([]string{chat.Clip(out.Text, MaxOutput)}, out.Remarks), "\n\n"),
-		Failed: err != nil, Seen: out.Seen, Decision: out.Decision, Planning: out.Planning,
+		Failed: err != nil, Seen: out.Seen, Decision: out.Decision, Planning: out.Planning, Skill: out.Skill,
 	}), out.Halt)
 }
 
@@ -105,7 +107,7 @@ func (d Dispatcher) invoke(ctx context.Context, call chat.Block) (out Output, er
 			err = fmt.Errorf("%s crashed: %v", call.Name, cause)
 		}
 	}()
-	t, ok := d.Tools.find(call.Name)
+	t, ok := d.Tools.Find(call.Name)
 	if !ok {
 		return Output{}, fmt.Errorf("there is no tool %q here; use one of: %s", call.Name, strings.Join(d.Tools.Names(), ", "))
 	}

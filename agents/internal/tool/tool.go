@@ -54,10 +54,11 @@ type Output struct {
 	Text string
 	// Remarks follow the text, and are not clipped with it.
 	Remarks []string
-	// Seen, Decision and Planning become those of the chat.Entry.
+	// Seen, Decision, Planning and Skill become those of the chat.Entry.
 	Seen     map[string]string
 	Decision *chat.Decision
 	Planning *bool
+	Skill    string
 	// Halt, if set, ends the agent once the result is stored.
 	Halt error
 }
@@ -69,6 +70,8 @@ type Tool struct {
 	schema json.RawMessage
 	// bind validates an input and returns the call that uses it.
 	bind func(fields) (boundCall, error)
+	// argument, if set, takes the place of Spec.Argument.
+	argument func(Use) string
 }
 
 type boundCall func(context.Context, Call) (Output, error)
@@ -90,6 +93,23 @@ func New[In any](spec Spec, effect permission.Effect, run func(context.Context, 
 	}}
 }
 
+// Raw returns a tool that checks its input by itself. The input is always an object.
+func Raw(spec Spec, effect permission.Effect, schema json.RawMessage, run func(context.Context, json.RawMessage) (string, error)) Tool {
+	return Tool{spec: spec, effect: effect, schema: schema, bind: func(given fields) (boundCall, error) {
+		input, err := json.Marshal(given)
+		return func(ctx context.Context, _ Call) (Output, error) {
+			text, err := run(ctx, input)
+			return Output{Text: text}, err
+		}, err
+	}}
+}
+
+// WithArgument returns t with rules matching what argument gives, for a tool whose input can spell one thing in several ways.
+func WithArgument(t Tool, argument func(Use) string) Tool {
+	t.argument = argument
+	return t
+}
+
 // Definition returns the tool as a model is told of it.
 func (t Tool) Definition() (name, description string, schema json.RawMessage) {
 	return t.spec.Name, t.spec.Description, t.schema
@@ -102,7 +122,7 @@ type Set []Tool
 func (s Set) Offered(offers func(name string, effect permission.Effect) bool) Set {
 	var offered Set
 	for _, t := range s {
-		if _, repeated := offered.find(t.spec.Name); !repeated && offers(t.spec.Name, t.effect) {
+		if _, repeated := offered.Find(t.spec.Name); !repeated && offers(t.spec.Name, t.effect) {
 			offered = append(offered, t)
 		}
 	}
@@ -121,7 +141,8 @@ func (s Set) Defs() []chat.ToolDef {
 	return defs
 }
 
-func (s Set) find(name string) (Tool, bool) {
+// Find returns the tool of a name.
+func (s Set) Find(name string) (Tool, bool) {
 	for _, t := range s {
 		if t.spec.Name == name {
 			return t, true

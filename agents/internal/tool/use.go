@@ -31,7 +31,11 @@ func (t Tool) Bind(call chat.Block) (Use, error) {
 	if t.spec.Command != "" {
 		request.Command = given.text(t.spec.Command)
 	}
-	return Use{Block: call, Request: request, tool: t, run: run}, err
+	use := Use{Block: call, Request: request, tool: t, run: run}
+	if t.argument != nil {
+		use.Request.Argument = t.argument(use)
+	}
+	return use, err
 }
 
 // With returns the same call with another input.

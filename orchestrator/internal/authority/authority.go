@@ -44,7 +44,8 @@ func (p Place) Standing() (Standing, error) {
 		return Standing{}, err
 	}
 	grants, err := configs.Grants(configs.Sources{Root: p.Root, Env: p.Env})
-	if kit, err := agents.LoadKit(agents.KitSources{Root: p.Root, Env: p.Env}); err == nil {
+	config, _, _ := configs.Load(configs.Sources{Root: p.Root, Env: p.Env}) // the user may have named a plugin in the checkout
+	if kit, err := agents.LoadKit(agents.KitSources{Root: p.Root, Env: p.Env, Plugins: p.Expand(config.Plugins)}); err == nil {
 		grants = append(grants, kit.Grants()...)
 	}
 	return standingOf(grants, ledger), err

@@ -85,7 +85,7 @@ func (a *attempt) runModel(ctx context.Context) (err error) {
 	if errors.Is(err, agents.ErrTurnLimit) {
 		return &setback{protocol.Failed, record.ReasonTurns, "it used all of its turns; `coppice resume` gives it as many again"}
 	}
-	if errors.Is(err, agents.ErrStuck) {
+	if errors.Is(err, agents.ErrStuck) || errors.Is(err, agents.ErrHalted) {
 		return &setback{protocol.Failed, record.ReasonModel, err.Error()}
 	}
 	if refusal, ok := errors.AsType[*agents.ModelError](err); ok {
