@@ -31,6 +31,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata/script", Setup: setUpScript, Condition: needs,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": cmdExits, "sh": cmdSh, "await": cmdAwait, "tasks": cmdTasks, "field": cmdField, "model": cmdModel,
+			"post": cmdPost, "release": cmdRelease,
 		},
 	})
 }
@@ -72,6 +73,7 @@ func needs(condition string) (bool, error) {
 	probe, known := map[string]string{
 		"needs:namespaces": "unshare --map-root-user --mount true",
 		"needs:sandbox":    "bwrap --unshare-all --ro-bind / / true",
+		"needs:systemd":    "systemd-analyze --version",
 		"needs:terminal":   "script -qec true /dev/null",
 	}[condition]
 	if !known {
