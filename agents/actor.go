@@ -120,7 +120,7 @@ func (a *actor) policy(ctx context.Context) permission.Policy {
 	}
 	p.Places.Own = []string{a.Workspace.TempDir()}
 	p.Shell = grade.Shell{
-		Dir: a.shell.Folder(), Root: a.Workspace.Dir(), Home: p.Places.Home,
+		Dir: a.shell.Folder(), Root: a.Workspace.Dir(), Home: p.Places.Home, POSIX: a.shell.POSIX(),
 		Alias: func(dir, name string) string { return a.shell.Alias(ctx, dir, name) },
 	}
 	return p

@@ -87,7 +87,7 @@ func (a *actor) judge(ctx context.Context, t *trial) error {
 }
 
 func (t *trial) terms() tool.Terms {
-	terms := tool.Terms{Graded: !t.verdict.Unjudged && (t.by == "" || t.policy.Planning)}
+	terms := tool.Terms{Graded: !t.verdict.Unjudged && (t.by == "" || t.policy.Planning), ReadOnly: t.verdict.ReadOnly}
 	if t.Request.Effect == permission.ReadsFiles {
 		terms.Screens = t.policy.Screen(t.Request)
 	}

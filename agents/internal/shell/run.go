@@ -27,12 +27,26 @@ type Command struct {
 	Timeout time.Duration
 	// Unconfined commands run outside the sandbox, with nothing that earlier ones left in the shell.
 	Unconfined bool
+
+	env []string
+}
+
+// withoutHooks keeps git status and git diff, which may refresh the index, from running a hook.
+const withoutHooks = "GIT_CONFIG_PARAMETERS='core.hooksPath=/dev/null' 'core.fsmonitor=false'"
+
+// POSIX reports whether commands are run by sh, for want of bash.
+func (s *Shell) POSIX() bool {
+	_, err := proc.LookPath("bash", s.env)
+	return err != nil
 }
 
 // Run returns a command's output, even with an error.
 func (s *Shell) Run(ctx context.Context, call tool.Call, c Command) (string, error) {
+	if tool.TermsOf(call).ReadOnly {
+		c.env = []string{withoutHooks}
+	}
 	if c.Unconfined && s.outside != nil {
-		return s.start(ctx, s.outside, c.Timeout, c.Text)
+		return s.start(ctx, s.outside, c, c.Text)
 	}
 	if _, err := os.Stat(s.state.folder); err != nil {
 		gone := s.state.folder
@@ -65,14 +79,14 @@ func (s *Shell) runIn(ctx context.Context, st *state, c Command) (string, error)
 	if err := errors.Join(temp.Mkdir(scratch, 0o700), temp.WriteFile(scratch+"/restore", []byte(st.script()), 0o600)); err != nil {
 		return "", err
 	}
-	text, err := s.start(ctx, s.workspace, c.Timeout, callScript, filepath.Join(temp.Name(), scratch), c.Text)
+	text, err := s.start(ctx, s.workspace, c, callScript, filepath.Join(temp.Name(), scratch), c.Text)
 	if _, exited := errors.AsType[*proc.ExitError](err); err == nil || exited {
 		st.update(temp, scratch)
 	}
 	return text, err
 }
 
-func (s *Shell) start(ctx context.Context, l proc.Launcher, timeout time.Duration, script string, args ...string) (string, error) {
+func (s *Shell) start(ctx context.Context, l proc.Launcher, c Command, script string, args ...string) (string, error) {
 	output, err := newCapture(s.workspace.TempDir())
 	if err != nil {
 		return "", err
@@ -85,8 +99,8 @@ func (s *Shell) start(ctx context.Context, l proc.Launcher, timeout time.Duratio
 	defer stop()
 	err = proc.Run(ctx, l, proc.Command{
 		Args: append([]string{program, "-c", script, filepath.Base(program)}, args...),
-		Env:  []string{"GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0"}, Unset: redefining(s.env),
-		Stdout: output.file, Stderr: output.file, Timeout: timeout,
+		Env:  append([]string{"GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0"}, c.env...), Unset: redefining(s.env),
+		Stdout: output.file, Stderr: output.file, Timeout: c.Timeout,
 	})
 	return output.finish(), err
 }

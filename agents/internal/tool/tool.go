@@ -42,6 +42,8 @@ type Call struct {
 type Terms struct {
 	// Graded says that a command was allowed for what its words mean, which no variable may change.
 	Graded bool
+	// ReadOnly says that a command was found to change nothing, which no git hook may undo.
+	ReadOnly bool
 	// Screens, if set, reports whether a file must not be shown, given its name and where that leads.
 	Screens func(named, target string) bool
 }

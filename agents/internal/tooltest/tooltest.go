@@ -22,7 +22,7 @@ type Workspace struct {
 }
 
 // NewWorkspace returns a checkout with the files.
-func NewWorkspace(t *testing.T, files map[string]string) *Workspace {
+func NewWorkspace(t testing.TB, files map[string]string) *Workspace {
 	t.Helper()
 	repo := gittest.New(t, files)
 	w := &Workspace{Repo: repo, temp: t.TempDir(), group: proc.NewGroup("workspace " + repo.Dir)}
