@@ -92,13 +92,13 @@ func (s *Slot) privateGit(name, index string) *git.Private {
 
 func (s *Slot) confine(private *git.Private, p sandbox.Policy) *confined {
 	p.Dir = filepath.Join(filepath.Dir(private.GitDir()), "settings")
-	p.Git = sandbox.Git{WorkTree: s.Dir(), Shared: string(s.site.admin), Private: private.GitDir()}
+	p.Git = sandbox.Git{WorkTree: s.Dir(), Shared: string(s.site.admin), Private: private.GitDir(), ReadOnly: s.tree != nil}
 	return &confined{slot: s, git: private, box: sandbox.New(s.procs, p)}
 }
 
 // pull brings what git did in the sandbox to the slot's own git directory.
 func (s *Slot) pull(ctx context.Context) error {
-	if inside := s.inside.Load(); inside != nil && s.site.admin.Serves(s.Dir()) {
+	if inside := s.inside.Load(); inside != nil && s.tree == nil && s.site.admin.Serves(s.Dir()) {
 		if err := inside.git.Pull(ctx); err != nil {
 			return fmt.Errorf("read the sandbox's git directory: %w", err)
 		}

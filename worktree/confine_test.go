@@ -3,6 +3,7 @@
 package worktree
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -188,6 +189,33 @@ func TestConfinedGate(t *testing.T) {
 	r.expect(changes[1:], TargetRed)
 	r.queue.Submit(changes[0])
 	r.expect(changes[:1], Landed)
+}
+
+func TestConfinedReadersShareATree(t *testing.T) {
+	t.Parallel()
+	y := confinedYard(t)
+	y.setup.Command = `printf x >>"$HOME/runs"`
+	read := func(commit string) *Slot {
+		l := y.lease()
+		l.Commit, l.Pin, l.Confine, l.ReadOnly = commit, "", &Confinement{}, true
+		s, err := y.pool.Acquire(t.Context(), l)
+		y.ok(err)
+		return s
+	}
+	first, second := read("main"), read("main")
+	y.equal("folder", second.Dir(), first.Dir())
+	y.equal("setup runs", y.Read("../home/runs"), "x")
+	y.equal("first", y.inside(first, `touch "$TMPDIR/mine"; git switch -qc mine; (echo x >a || rm b || touch new) 2>/dev/null || echo refused`), "refused")
+	if moved, err := first.MoveIfClean(t.Context(), y.Commit("Later", fileSet{"a": "later\n"})); moved || err != nil {
+		t.Errorf("move: %v, %v", moved, err)
+	}
+	later := read("main")
+	y.equal("another commit", y.inside(later, "cat a"), "later")
+	y.equal("second", y.inside(second, `[ ! -e "$TMPDIR/mine" ]; git branch --list mine; git status --short; cat a`), "a")
+	y.ok(first.Discard(t.Context()))
+	y.equal("after the first has gone", y.inside(second, "cat a"), "a")
+	y.ok(errors.Join(second.Discard(t.Context()), later.Discard(t.Context())))
+	y.equal("idle slots", fmt.Sprint(len(y.pool.idle), len(y.pool.sites)), "2 2")
 }
 
 func TestAsAnotherUser(t *testing.T) {

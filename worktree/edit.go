@@ -20,7 +20,7 @@ func (s *Slot) Apply(ctx context.Context, c Change) (conflicts []string, err err
 		if err := s.expose(); err != nil { // the change may be a model's
 			return err
 		}
-		w, err := s.gather(ctx)
+		w, err := s.gather(ctx, indexed)
 		if err != nil {
 			return err
 		}
@@ -53,7 +53,7 @@ func (s *Slot) writeFiles(ctx context.Context, w work, tree string) error {
 	if err != nil {
 		return err
 	}
-	files, err := s.overlay(ctx, w.files.tree, edits)
+	files, err := s.edited(ctx, w.files.tree, edits)
 	if err != nil {
 		return err
 	}
@@ -69,8 +69,9 @@ func (s *Slot) writeFiles(ctx context.Context, w work, tree string) error {
 		}
 	}
 	// New files may be ignored ones, and pointers have no file: only the index can hold those.
+	// It must also stop saying that a file is left out.
 	edits = slices.DeleteFunc(edits, func(e git.Edit) bool {
-		return e.Old != (git.Entry{}) && !e.Old.IsSubmodule() && !e.New.IsSubmodule()
+		return e.Old != (git.Entry{}) && !e.Old.IsSubmodule() && !e.New.IsSubmodule() && s.site.state.Paths.has(e.Path)
 	})
 	return s.checkout(s.site.admin.Path("index")).SetEntries(ctx, edits)
 }
@@ -79,11 +80,11 @@ func (s *Slot) writeFiles(ctx context.Context, w work, tree string) error {
 // inputs changed. After an error without a move, the slot should be released.
 func (s *Slot) MoveIfClean(ctx context.Context, commit string) (moved bool, err error) {
 	err = s.exclusive("move worktree", func() error {
-		if s.record.Sealed != nil {
+		if s.record.Sealed != nil || s.tree != nil {
 			return nil
 		}
 		s.reviewed = nil
-		w, err := s.gather(ctx)
+		w, err := s.gather(ctx, fresh)
 		if err != nil || len(w.edits) > 0 || len(w.history.made) > 0 {
 			return err
 		}

@@ -46,7 +46,11 @@ func (r gateRun) outcome(verdict Verdict) Outcome {
 }
 
 func (b *batch) testStack(s *stack, fresh bool) (gateRun, error) {
-	return b.test(trial{commit: s.top().commit, tree: s.top().tree, changed: editedPaths(s.edits), entries: s.entries}, fresh)
+	return b.test(s.trial(), fresh)
+}
+
+func (s *stack) trial() trial {
+	return trial{commit: s.top().commit, tree: s.top().tree, changed: editedPaths(s.edits), entries: s.entries}
 }
 
 // testTarget tests the tip alone. A gate that tests only what changed would

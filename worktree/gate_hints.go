@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"bytes"
+	"context"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -55,18 +56,22 @@ var (
 )
 
 // gateSelects reports whether the gate seems to test only what changed, so that
-// its passing a tree says nothing of the rest. It looks at the command, the
-// scripts that the command names and the usual homes of recipes.
+// its passing a tree says nothing of the rest.
 func (b *batch) gateSelects() bool {
+	return b.user.commandMentions(b.ctx, b.tip, b.gate.Command, selectsByUs)
+}
+
+// commandMentions looks at a command and, in commit, at the scripts that it names and the usual homes of recipes.
+func (r *Repo) commandMentions(ctx context.Context, commit, command string, words *regexp.Regexp) bool {
 	const maxScript = 1 << 20
-	files := append(commandWords.FindAllString(b.gate.Command, 32), "Makefile", "justfile", "package.json")
-	return selectsByUs.MatchString(b.gate.Command) || slices.ContainsFunc(files, func(file string) bool {
+	files := append(commandWords.FindAllString(command, 32), "Makefile", "justfile", "package.json")
+	return words.MatchString(command) || slices.ContainsFunc(files, func(file string) bool {
 		var script []byte
 		if !filepath.IsAbs(file) {
-			script, _ = b.user.ReadFile(b.ctx, b.tip, file)
+			script, _ = r.ReadFile(ctx, commit, file)
 		} else if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && info.Size() < maxScript {
 			script, _ = os.ReadFile(file)
 		}
-		return selectsByUs.Match(script)
+		return words.Match(script)
 	})
 }

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,7 +37,13 @@ func (b *batch) runGate(t trial) (gateRun, error) {
 	b.report(t.entries, news)
 
 	err = b.interruptibly(t.entries, func(ctx context.Context) error {
-		return b.inGateSlot(ctx, t.commit, t.entries, log, func(slot *Slot) error { return b.execute(ctx, slot, t, log) })
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		if b.until != nil {
+			defer context.AfterFunc(b.until, cancel)()
+		}
+		err := b.inGateSlot(ctx, t.commit, t.entries, log, func(slot *Slot) error { return b.execute(ctx, slot, t, log) })
+		return cmp.Or(ctx.Err(), err)
 	})
 	headline, failed := b.describeFailure("the gate", err)
 	if failed {
@@ -73,7 +80,9 @@ func (b *batch) describeFailure(what string, err error) (headline string, failed
 // inGateSlot lends use a set-up slot at commit, then ends its processes and drops what it wrote.
 func (b *batch) inGateSlot(ctx context.Context, commit string, entries []*entry, log io.Writer, use func(*Slot) error) error {
 	note := func(text string) { b.report(entries, Progress{Kind: Note, Text: text}) }
-	slot, err := b.acquire(ctx, Lease{Commit: commit, Env: b.gate.Env, Setup: b.gate.Setup, Log: log, Waiting: note, Confine: b.gate.Confine})
+	slot, err := b.acquire(ctx, Lease{
+		Commit: commit, Env: b.gate.Env, Setup: b.gate.Setup, Log: log, Waiting: note, Confine: b.gate.Confine, Strategy: b.gate.Strategy,
+	})
 	if err != nil {
 		return err
 	}

@@ -85,6 +85,11 @@ func (s *Slot) runHooks(ctx context.Context, w *work) (err error) {
 	if err := s.site.admin.Link(); err != nil {
 		return err
 	}
+	if w.files.index == "" {
+		if w.files, err = s.stage(ctx); err != nil {
+			return err
+		}
+	}
 	if len(w.history.leftBehind) > 0 {
 		if err := s.checkout(w.files.index).ForceFiles(ctx, w.tree); err != nil {
 			return err

@@ -30,7 +30,7 @@ func (s *Slot) copyIncluded(ctx context.Context, want *listing) (err error) {
 			return fmt.Errorf("read .worktreeinclude: %w", err)
 		}
 	}
-	files = slices.DeleteFunc(files, func(file string) bool { return want.files[file].ID != "" })
+	files = slices.DeleteFunc(files, func(file string) bool { return want.file(file).ID != "" })
 	if !slices.Equal(files, s.site.state.Included) {
 		s.site.state.Included = files
 		if err := s.site.saveState(); err != nil {

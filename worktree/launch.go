@@ -89,5 +89,9 @@ func (s *site) tempDir() string {
 	if unix.Access("/tmp", unix.W_OK) != nil {
 		return s.record("tmp")
 	}
-	return fmt.Sprintf("/tmp/coppice-%d-%08x-%d", os.Getuid(), s.poolID(), s.number)
+	dir := fmt.Sprintf("/tmp/coppice-%d-%08x-%d", os.Getuid(), s.poolID(), s.number)
+	if s.guest > 0 {
+		dir += "." + strconv.Itoa(s.guest)
+	}
+	return dir
 }

@@ -141,7 +141,7 @@ func TestSubmodules(t *testing.T) {
 	for _, tc := range []struct{ name, script, want, keptIn string }{
 		{"untouched", "touch new", "A new", ""},
 		{"published pointer", "git -C lib checkout -q origin/main", "M lib", ""},
-		{"removed", "git rm -qf lib", "M .gitmodules,D lib", ""},
+		{"removed", `git rm -qf lib || { test ` + string(testStrategy()) + ` = overlay; rm -rf lib; git rm -qf lib; }`, "M .gitmodules,D lib", ""},
 		{"edited", "echo work >lib/f; touch lib/new", "M lib", "lib"},
 		{"edited unseen", "cd lib; git update-index --assume-unchanged f; echo work >f", "M lib", "lib"},
 		{"committed", "cd lib; echo work >f; git commit -qam Work", "M lib", "lib"},

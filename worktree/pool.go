@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"coppice/internal/proc"
+	"coppice/worktree/internal/cow"
 	"coppice/worktree/internal/disk"
 	"coppice/worktree/internal/git"
 )
@@ -40,6 +41,14 @@ type Lease struct {
 	// TrustsFiles says that a user's command runs unconfined here first, so the slot must
 	// hold nothing that a confined model left. It is implied when Confine is nil.
 	TrustsFiles bool
+	Strategy    Strategy
+	// Visible says that programs which this process did not start must be able to work in the slot.
+	Visible bool
+	// Paths makes the slot sparse: it has these folders, and the files in those above them.
+	Paths []string
+	// ReadOnly lets leases of one commit share their files. It needs Confine and no Pin. The
+	// sandbox cannot write to the files, and the caller must not. Such a slot never moves.
+	ReadOnly bool
 }
 
 func (l Lease) trustsFiles() bool { return l.TrustsFiles || l.Confine == nil }
@@ -52,6 +61,10 @@ type Pool struct {
 	dir   string
 	procs *proc.Group
 	modes disk.Modes
+	// stampsHold says that the file system keeps names and modes well enough for a census.
+	stampsHold bool
+	abilities  abilities
+	images     *imageStore
 
 	space     func(dir string) (free, total uint64, err error)
 	spacePoll time.Duration
@@ -64,12 +77,13 @@ type Pool struct {
 	mu    sync.Mutex
 	sites map[int]*site
 	idle  []*site // the most recently used last
+	trees map[string]*sharedTree
 }
 
 // NewPool returns the pool in dir, this repository's folder under the user's state
 // folder. Slots that were in use when the last daemon ended wait for Recover.
 func NewPool(repo *Repo, dir string, procs *proc.Group) (*Pool, error) {
-	p := &Pool{repo: repo, procs: procs, space: disk.Space, spacePoll: time.Second, sites: map[int]*site{}}
+	p := &Pool{repo: repo, procs: procs, space: disk.Space, spacePoll: time.Second, sites: map[int]*site{}, trees: map[string]*sharedTree{}}
 	if err := p.open(dir); err != nil {
 		return nil, fmt.Errorf("open the worktree pool: %w", explainFull(err))
 	}
@@ -89,14 +103,17 @@ func (p *Pool) open(dir string) (err error) {
 	if p.modes, err = disk.ProbeModes(p.dir); err != nil {
 		return err
 	}
+	p.stampsHold = p.modes.Kept && disk.KeepsNames(p.dir)
+	p.images = openImageStore(filepath.Join(p.dir, imagesFolder))
 	entries, err := os.ReadDir(filepath.Join(p.dir, recordsFolder))
 	for _, entry := range entries {
 		s, ok := loadSite(filepath.Join(p.dir, entry.Name()), p.repo.CommonDir())
 		if !ok {
 			continue
 		}
-		p.sites[s.number] = s
-		_ = disk.Remove(s.tempDir()) // the next lease tries again, and reports it
+		p.sites[s.number], s.image = s, p.images.use(s.state.Image)
+		// The next lease tries these again, and reports them.
+		_, _ = cow.Detach(s.dir), s.removeTemps()
 		if disk.Exists(s.record(leaseFile)) {
 			s.held = "it was in use when the daemon ended"
 		} else {
@@ -106,8 +123,22 @@ func (p *Pool) open(dir string) (err error) {
 	return err
 }
 
+// Close unmounts the overlays that are left: those set aside, and those that a
+// program held open. Their files stay in their upper layers. All leases have ended.
+func (p *Pool) Close() (err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, s := range p.sites {
+		err = errors.Join(err, cow.Detach(s.dir))
+	}
+	return err
+}
+
 // Acquire returns a slot that is clean at l.Commit and set up. If setup fails, the error is a *SetupError.
 func (p *Pool) Acquire(ctx context.Context, l Lease) (*Slot, error) {
+	if l.ReadOnly && l.Confine != nil && l.Pin == "" && !l.TrustsFiles {
+		return p.join(ctx, l)
+	}
 	return p.acquire(ctx, l, authorKind)
 }
 
@@ -117,7 +148,10 @@ func (p *Pool) acquireGate(ctx context.Context, l Lease) (*Slot, error) {
 	return p.acquire(ctx, l, gateKind)
 }
 
-func (p *Pool) acquire(ctx context.Context, l Lease, kind string) (*Slot, error) {
+func (p *Pool) acquire(ctx context.Context, l Lease, kind string) (_ *Slot, err error) {
+	if l.Strategy, err = p.strategyFor(ctx, l); err != nil {
+		return nil, err
+	}
 	site, err := p.takeWithRoom(ctx, kind, l)
 	if err != nil {
 		return nil, err
@@ -144,26 +178,40 @@ func (p *Pool) newSlot(site *site, l Lease) *Slot {
 // pick returns the place in p.idle of the site that suits a lease best, or -1 for a new one.
 // An exposed site costs a lease that trusts its files a fresh checkout. One such site
 // is spared, so that the two kinds of lease can take turns and the pool stays bounded.
-func (p *Pool) pick(kind string, trustsFiles bool) int {
-	var others []int
+func (p *Pool) pick(kind string, l Lease) int {
+	var others, unlike []int
 	for i, s := range slices.Backward(p.idle) {
-		if s.kind == kind && s.state.Exposed != trustsFiles {
+		switch {
+		case s.kind != kind:
+		case s.admin != "" && !s.isLaidOutFor(l):
+			unlike = append(unlike, i)
+		case s.state.Exposed != l.trustsFiles():
 			return i
-		} else if s.kind == kind {
+		default:
 			others = append(others, i)
 		}
 	}
-	if len(others) == 0 || trustsFiles && len(others) == 1 {
-		return -1
+	if len(others) > 1 || len(others) == 1 && !l.trustsFiles() {
+		return others[len(others)-1]
 	}
-	return others[len(others)-1]
+	// Likewise one whole checkout is spared, and no sparse one.
+	for n, i := range unlike {
+		if n > 0 || len(p.idle[i].state.Paths) > 0 {
+			return i
+		}
+	}
+	return -1
+}
+
+func (s *site) isLaidOutFor(l Lease) bool {
+	return s.state.Strategy == l.Strategy && slices.Equal(s.state.Paths, newCone(l.Paths))
 }
 
 // take returns an idle site of a kind, or a new one.
 func (p *Pool) take(kind string, l Lease) *site {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if i := p.pick(kind, l.trustsFiles()); i >= 0 {
+	if i := p.pick(kind, l); i >= 0 {
 		s := p.idle[i]
 		p.idle = slices.Delete(p.idle, i, i+1)
 		return s
@@ -180,6 +228,9 @@ func (p *Pool) take(kind string, l Lease) *site {
 
 // giveBack makes s idle or, with a problem, sets it aside.
 func (p *Pool) giveBack(s *site, problem error) {
+	if problem == nil && s.state.Strategy == Overlay {
+		_ = cow.Unmount(s.dir) // one that a program has open stays mounted for its next lease
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {
@@ -195,6 +246,12 @@ func (p *Pool) giveBack(s *site, problem error) {
 
 // remove deletes the files, the registration and the records of s, which the caller holds.
 func (p *Pool) remove(s *site) error {
+	if s.admin == "" && !disk.Exists(s.dir) && !disk.Exists(s.record("")) {
+		return nil
+	}
+	if err := cow.Detach(s.dir); err != nil {
+		return err
+	}
 	if err := disk.Remove(s.dir); err != nil {
 		return err
 	}
@@ -211,5 +268,7 @@ func (p *Pool) remove(s *site) error {
 		}
 	}
 	s.admin, s.state, s.added, s.sweeper = "", siteState{}, nil, disk.Sweeper{}
+	p.images.release(s.image)
+	s.image, s.files, s.census = nil, nil, nil
 	return errors.Join(err, disk.Remove(s.record("")))
 }

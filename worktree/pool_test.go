@@ -52,8 +52,9 @@ func openYard(t testing.TB, user *gittest.Repo, poolDir string) *yard {
 	y.pool.space = func(string) (uint64, uint64, error) { return 1, 1, nil }
 	t.Cleanup(func() {
 		y.repo.Close()
+		y.ok(y.pool.Close())
 		for _, s := range y.pool.sites {
-			_ = disk.Remove(s.dir, s.tempDir())
+			_ = errors.Join(disk.Remove(s.dir), s.removeTemps())
 		}
 	})
 	return y
@@ -74,7 +75,7 @@ func (y *yard) equal(what, got, want string) {
 }
 
 func (y *yard) lease() Lease {
-	return Lease{Pin: fmt.Sprint("run/", y.pins.Add(1)), Commit: "main", Subject: "Subject", Env: y.Env, Setup: y.setup}
+	return Lease{Pin: fmt.Sprint("run/", y.pins.Add(1)), Commit: "main", Subject: "Subject", Env: y.Env, Setup: y.setup, Strategy: testStrategy()}
 }
 
 // task acquires a slot and runs a script in it.
@@ -129,11 +130,11 @@ func TestSlotsAreReusedAndKeepOnlyIgnoredFiles(t *testing.T) {
 	}
 	y.release(next)
 
-	gate, err := y.pool.acquireGate(t.Context(), Lease{Commit: tip, Env: y.Env})
+	gate, err := y.pool.acquireGate(t.Context(), Lease{Commit: tip, Env: y.Env, Strategy: testStrategy()})
 	y.ok(err)
 	y.equal("gate's files", y.in(gate, "echo *; echo gate >a; touch out"), "a b dir more")
 	y.ok(gate.Discard(t.Context()))
-	gate, err = y.pool.acquireGate(t.Context(), Lease{Commit: tip, Env: y.Env})
+	gate, err = y.pool.acquireGate(t.Context(), Lease{Commit: tip, Env: y.Env, Strategy: testStrategy()})
 	y.ok(err)
 	y.equal("gate's files again", y.in(gate, "echo *; cat a"), "a b dir more\na")
 	y.equal("pins", y.Git("for-each-ref", "--format=%(refname)", "refs/coppice"), "refs/coppice/run/2")
@@ -187,26 +188,42 @@ func TestProcessesEndBeforePinning(t *testing.T) {
 	y.equal("change", y.edits(c), "A words")
 }
 
+// spiedLease returns a lease, and a function that lists the git commands started for it since the last call.
+func (y *yard) spiedLease() (Lease, func() []string) {
+	realGit, err := proc.LookPath("git", y.Env)
+	y.ok(err)
+	bin := y.At(y.t.TempDir())
+	bin.Write("calls", "")
+	bin.Write("git", fmt.Sprintf(`#!/bin/sh
+		for word; do case $word in -*|*=*) ;; *) echo "$word" >>'%s/calls'; break; esac; done
+		exec '%s' "$@"`, bin.Dir, realGit))
+	lease := y.lease()
+	lease.Commit, lease.Env = y.Git("rev-parse", "main"), append(slices.Clone(y.Env), "PATH="+bin.Dir+":"+os.Getenv("PATH"))
+	return lease, func() []string {
+		defer bin.Write("calls", "")
+		// Settings are read again now and then.
+		return slices.DeleteFunc(strings.Fields(bin.Read("calls")), func(call string) bool { return call == "config" })
+	}
+}
+
 func TestGitProcessesForOneTask(t *testing.T) {
 	t.Parallel()
 	y := newYard(t)
-	realGit, err := proc.LookPath("git", y.Env)
-	y.ok(err)
-	bin := y.At(t.TempDir())
-	bin.Write("git", fmt.Sprintf("#!/bin/sh\necho \"$*\" >>'%s/calls'\nexec '%s' \"$@\"\n", bin.Dir, realGit))
-	lease := y.lease()
-	lease.Commit, lease.Env = y.Git("rev-parse", "main"), append(slices.Clone(y.Env), "PATH="+bin.Dir+":"+os.Getenv("PATH"))
-	for _, file := range []string{"first", "second"} {
-		bin.Write("calls", "")
+	y.release(y.task("true"))
+	lease, calls := y.spiedLease()
+	for _, tc := range []struct{ script, change, calls string }{
+		{"true", "", ""},
+		{"mkdir sub; touch sub/new", "A sub/new", "ls-files update-index commit-tree"},
+		{"echo x >a", "M a", "update-index commit-tree"},
+		{"rm -r dir", "D dir/c", "checkout-index commit-tree"},
+	} {
 		s, err := y.pool.Acquire(t.Context(), lease)
 		y.ok(err)
-		y.in(s, "touch "+file)
+		y.in(s, tc.script)
 		_, err = s.Review(t.Context(), "")
 		y.ok(err)
-		y.equal("change", y.edits(y.release(s)), "A "+file)
-	}
-	if calls := bin.Read("calls"); strings.Count(calls, "\n") > 6 {
-		t.Errorf("too many processes:\n%s", calls)
+		y.equal("change", y.edits(y.release(s)), tc.change)
+		y.equal("processes for "+tc.script, strings.Join(calls(), " "), tc.calls)
 	}
 }
 
@@ -342,7 +359,7 @@ func TestIdleSlotDamagedByHandHeals(t *testing.T) {
 	t.Parallel()
 	for name, damage := range map[string]string{
 		"deleted":         `rm -rf "$SLOT"`,
-		"edited":          `cd "$SLOT"; echo x >a; rm b; mkdir -p x/y; touch dir/stray`,
+		"edited":          `cd "$SLOT"; echo x >a; rm b; mkdir -p x/y dir; touch dir/stray`,
 		"unregistered":    `rm -rf .git/worktrees`,
 		"pool deleted":    `rm -rf "$(dirname "$SLOT")"`,
 		"our index":       `echo junk >"$SLOT/../records/slot-1/index"`,

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,6 +23,10 @@ type batch struct {
 	user    *Repo // with the gate's environment
 	tip     string
 	started time.Time
+
+	// prepared is the prospect that b was, until its test. until, for a prospect, ends its gate.
+	prepared *prospect
+	until    context.Context
 
 	chainFailed bool
 	hints       *culprit.Hints // nil until a run is red
@@ -46,6 +51,8 @@ func (b *batch) settle() (err error) {
 		return fmt.Errorf("read the target: %w", err)
 	}
 	b.entries = b.withoutLanded()
+	b.takeAhead()
+	defer b.dropPrepared()
 	return culprit.Search(len(b.entries), b)
 }
 
@@ -97,7 +104,13 @@ func (b *batch) testAndLand(s *stack, fresh bool) (green bool, err error) {
 		return false, err
 	}
 	if b.gate.Command != "" {
-		if b.lastStack, err = b.testStack(s, fresh); err != nil || !b.lastStack.green {
+		if !fresh && len(s.entries) == len(b.pending(b.entries)) {
+			b.lastStack, err = b.testAhead(s)
+		} else {
+			b.dropPrepared()
+			b.lastStack, err = b.testStack(s, fresh)
+		}
+		if err != nil || !b.lastStack.green {
 			return false, err
 		}
 	}

@@ -24,6 +24,9 @@ type lane struct {
 	wake    chan struct{}
 	waiting []*entry // guarded by Queue.mu
 	pinned  string
+	// ahead holds the batches to come, each stacked on the one before.
+	ahead       []*prospect
+	pinnedAhead string
 }
 
 func (l *lane) nudge() {
@@ -34,8 +37,12 @@ func (l *lane) nudge() {
 }
 
 func (l *lane) run() {
+	defer l.dropAhead()
 	for l.ctx.Err() == nil {
 		entries, retryAt := l.nextBatch()
+		if len(entries) == 0 {
+			l.dropAhead()
+		}
 		switch {
 		case len(entries) > 0:
 			l.settle(entries)
@@ -46,8 +53,8 @@ func (l *lane) run() {
 			case <-time.After(time.Until(retryAt)):
 			}
 		case l.pinned != "":
-			_ = l.repo.Unpin(l.ctx, []string{l.pinName()}) // a pin left over only holds garbage
-			l.pinned = ""
+			_ = l.repo.Unpin(l.ctx, []string{l.pinName(), l.pinName() + aheadSuffix}) // a pin left over only holds garbage
+			l.pinned, l.pinnedAhead = "", ""
 		case l.retire():
 			return
 		}
@@ -90,6 +97,9 @@ func (l *lane) retire() bool {
 // settle works on a batch. What gets no outcome stays in the lane for the next.
 func (l *lane) settle(entries []*entry) {
 	err := newBatch(l, entries).settle()
+	if err != nil {
+		l.dropAhead()
+	}
 	remote, unreachable := errors.AsType[*RemoteError](err)
 	switch {
 	case err == nil, l.ctx.Err() != nil, errors.Is(err, errWithdrawn), errors.Is(err, errBlocked), errors.Is(err, git.ErrMoved):

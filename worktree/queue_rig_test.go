@@ -44,7 +44,7 @@ func newQueueRig(t testing.TB, gate string, files fileSet, initFlags ...string) 
 func openQueueRig(t testing.TB, user *gittest.Repo, gate string) *queueRig {
 	t.Helper()
 	r := &queueRig{Repo: user, t: t, side: t.TempDir(), target: Target{Branch: "main"}, outcomes: map[string]Outcome{}}
-	r.gate = Gate{Command: gate, Env: append(slices.Clone(user.Env), "SIDE="+r.side)}
+	r.gate = Gate{Command: gate, Env: append(slices.Clone(user.Env), "SIDE="+r.side), Strategy: testStrategy()}
 	procs := proc.NewGroup("queue " + r.side)
 	var err error
 	if r.repo, err = Open(t.Context(), user.Dir, user.Env, procs); err != nil {
@@ -54,6 +54,7 @@ func openQueueRig(t testing.TB, user *gittest.Repo, gate string) *queueRig {
 		t.Fatal(err)
 	}
 	t.Cleanup(r.repo.Close)
+	t.Cleanup(func() { _ = r.pool.Close() })
 	r.restart()
 	return r
 }

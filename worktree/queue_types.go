@@ -27,6 +27,10 @@ type Gate struct {
 	Env []string
 	// Confine, unless nil, is the sandbox for all these commands on a model's change.
 	Confine *Confinement
+	// Strategy is that of the gate's slots.
+	Strategy Strategy
+	// Parallel is how many stacks may be under test at once, each on the one before. Zero is one.
+	Parallel int
 }
 
 // Submission is a change that asks to land. The caller keeps the change pinned.

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 
+	"coppice/worktree/internal/cow"
 	"coppice/worktree/internal/disk"
 	"coppice/worktree/internal/git"
 )
@@ -65,6 +67,9 @@ func (p *Pool) recoverSite(ctx context.Context, site *site) error {
 	if err == nil {
 		base, err = p.listings.get(ctx, p.repo.git, record.Base)
 	}
+	if mountErr := site.mount(); mountErr != nil {
+		err = errors.Join(err, fmt.Errorf("%w; what was written there is in %s", mountErr, site.record(upperFolder)))
+	}
 	if err != nil && giveUp && ctx.Err() == nil {
 		p.giveBack(site, p.remove(site))
 		return nil
@@ -77,7 +82,8 @@ func (p *Pool) recoverSite(ctx context.Context, site *site) error {
 		lease.Confine = &Confinement{}
 	}
 	s := p.newSlot(site, lease)
-	s.record, s.submodules = record, base.submodules
+	s.record, s.submodules = record, site.state.Paths.filter(base.submodules)
+	site.census = nil
 	s.base.Store(&record.Base)
 	if err := s.expose(); err != nil {
 		p.giveBack(site, err)
@@ -102,8 +108,14 @@ func (p *Pool) disown(ctx context.Context, admin git.Admin) error {
 		return disk.Remove(string(admin))
 	}
 	old := &Pool{repo: p.repo, dir: filepath.Dir(dir), procs: p.procs, modes: p.modes}
+	old.images = openImageStore(filepath.Join(old.dir, imagesFolder))
+	site.image = old.images.use(site.state.Image)
 	if err := old.recoverSite(ctx, site); err != nil {
-		return err
+		return errors.Join(err, cow.Detach(dir))
 	}
-	return p.remove(site)
+	err := p.remove(site)
+	if others, _ := os.ReadDir(filepath.Join(old.dir, recordsFolder)); len(others) == 0 {
+		err = errors.Join(err, disk.Remove(old.images.dir))
+	}
+	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path"
 	"path/filepath"
 
 	"coppice/worktree/internal/disk"
@@ -23,23 +24,50 @@ func (s *Slot) prepare(ctx context.Context, commit string, anew bool) (err error
 		return err
 	}
 	s.base.Store(&commit)
-	s.submodules = want.submodules
-	if anew || !s.site.admin.Serves(s.Dir()) || !disk.IsFolder(s.Dir()) || s.reset(ctx, want) != nil {
+	s.submodules, s.glance = newCone(s.lease.Paths).filter(want.submodules), nil
+	defer func() {
+		if err != nil {
+			s.site.census = nil
+		}
+	}()
+	if anew || !s.site.admin.Serves(s.Dir()) || !disk.IsFolder(s.Dir()) || s.site.mount() != nil || s.reset(ctx, want) != nil {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if err := s.create(ctx, commit); err != nil {
-			return err
+		if err := s.create(ctx, want); err != nil {
+			return errors.Join(err, s.pool.remove(s.site))
 		}
 		if err := s.reset(ctx, want); err != nil {
 			return err
 		}
 	}
-	return s.copyIncluded(ctx, want)
+	if err := s.copyIncluded(ctx, want); err != nil {
+		return err
+	}
+	s.site.holds(want)
+	// In the middle of a lease, a new census would hide what a command has written meanwhile.
+	if s.record.Base == "" {
+		s.takeCensus()
+	}
+	return nil
 }
 
-// create registers an empty worktree in place of whatever the site held.
-func (s *Slot) create(ctx context.Context, commit string) (err error) {
+// holds notes that the tracked files and our index are those of a commit.
+func (s *site) holds(files *listing) {
+	s.files, s.ourIndex, s.tasksIndex = files, disk.StampOf(s.record(indexFile)), disk.StampOf(s.admin.Path("index"))
+}
+
+// maxOwnFiles is how many tracked files an overlay may hold of its own, by landings and
+// by edits, before it is cheaper to start again from a shared checkout.
+const maxOwnFiles = 5000
+
+func (s *site) hasDrifted() bool {
+	return s.state.Strategy == Overlay && s.census != nil &&
+		s.census.Exceeds(maxOwnFiles, func(file string) bool { return s.files.file(file) != git.Entry{} })
+}
+
+// create registers a worktree, empty or with the files of an image, in place of whatever the site held.
+func (s *Slot) create(ctx context.Context, want *listing) (err error) {
 	if s.exposed.Load() {
 		s.inside.Load().box.Stop()
 	}
@@ -50,12 +78,20 @@ func (s *Slot) create(ctx context.Context, commit string) (err error) {
 		return err
 	}
 	s.pool.registry.Lock()
-	s.site.admin, err = s.repo.git.AddWorktree(ctx, s.Dir(), commit, lockReason)
+	s.site.admin, err = s.repo.git.AddWorktree(ctx, s.Dir(), want.commit, lockReason)
 	s.pool.registry.Unlock()
 	if err != nil {
 		return err
 	}
-	s.site.state = siteState{CommonDir: s.repo.CommonDir(), Admin: filepath.Base(string(s.site.admin))}
+	s.isNew, s.site.state = true, siteState{
+		CommonDir: s.repo.CommonDir(), Admin: filepath.Base(string(s.site.admin)),
+		Strategy: s.lease.Strategy, Paths: newCone(s.lease.Paths),
+	}
+	if s.lease.Strategy != Reuse {
+		if err := s.furnish(ctx, want); err != nil {
+			return err
+		}
+	}
 	if s.site.state.Exposed = s.exposed.Load(); s.site.state.Exposed {
 		s.inside.Store(s.newSandbox())
 	}
@@ -72,17 +108,11 @@ func (s *Slot) reset(ctx context.Context, want *listing) error {
 	if err := s.expireSetup(ctx); err != nil {
 		return err
 	}
-	if err := s.checkOut(ctx); err != nil {
-		return err
-	}
 	made := len(s.site.state.Setup.Edits)
-	tracked := disk.Tracked{Folders: want.folders, IsFile: func(file string) bool { return want.files[file].IsRegular() }}
-	strays, err := s.site.sweeper.Sweep(s.Dir(), tracked, s.pool.modes)
-	if err == nil && (strays || made > 0) {
-		err = s.checkout(index).Clean(ctx)
-	}
-	if err != nil {
-		return err
+	if s.resetTouched(ctx, want) != nil {
+		if err := s.resetAll(ctx, want); err != nil {
+			return err
+		}
 	}
 	if err := s.resetSubmodules(ctx, "", s.submodules); err != nil {
 		return err
@@ -93,21 +123,37 @@ func (s *Slot) reset(ctx context.Context, want *listing) error {
 	return errors.Join(s.restoreSetupFolders(), admin.ClearLog())
 }
 
+// resetAll has git look at every file.
+func (s *Slot) resetAll(ctx context.Context, want *listing) error {
+	if err := errors.Join(s.site.state.Paths.save(s.site.admin), s.checkOut(ctx)); err != nil {
+		return err
+	}
+	tracked := disk.Tracked{Folders: want.folderSizes(), IsFile: func(file string) bool { return want.file(file).IsRegular() }}
+	strays, err := s.site.sweeper.Sweep(s.Dir(), tracked, s.pool.modes)
+	if err == nil && (strays || len(s.site.state.Setup.Edits) > 0 || len(s.site.state.Paths) > 0) {
+		err = s.checkout(s.site.record(indexFile)).Clean(ctx)
+	}
+	return err
+}
+
 // checkOut sets HEAD, both indexes and the files that ours tracks.
 func (s *Slot) checkOut(ctx context.Context) error {
 	index, tasksIndex := s.site.record(indexFile), s.site.admin.Path("index")
-	made := s.site.state.Setup.Edits
+	ours, made := s.checkout(index), s.site.state.Setup.Edits
+	if len(s.site.state.Paths) > 0 {
+		ours = ours.Sparse()
+	}
 	if len(made) == 0 {
-		if err := s.checkout(index).Detach(ctx, s.Base()); err != nil {
+		if err := ours.Detach(ctx, s.Base()); err != nil {
 			return err
 		}
 		return disk.CopyIndex(index, tasksIndex)
 	}
-	tree, err := s.overlay(ctx, s.Base(), made)
+	tree, err := s.edited(ctx, s.Base(), made)
 	if err != nil {
 		return err
 	}
-	if err := s.checkout(index).ForceFiles(ctx, tree); err != nil {
+	if err := ours.ForceFiles(ctx, tree); err != nil {
 		return err
 	}
 	if err := disk.CopyIndex(index, tasksIndex); err != nil {
@@ -124,7 +170,10 @@ func (s *Slot) removeLeftovers() error {
 		return err
 	}
 	for _, file := range append(s.site.added, s.site.state.Included...) {
-		_ = root.Remove(file) // already gone, or git clean takes it with its folder
+		// It may be gone already, or git clean takes it with its folder. Folders that it leaves empty go too.
+		for root.Remove(file) == nil && s.site.files != nil && path.Dir(file) != "." && !s.site.files.hasFolder(path.Dir(file)) {
+			file = path.Dir(file)
+		}
 	}
 	s.site.added = nil
 	return root.Close()

@@ -38,7 +38,7 @@ func (s *Slot) Review(ctx context.Context, message string) (string, error) {
 		if err := s.stopProcesses(); err != nil {
 			return err
 		}
-		w, err := s.gather(ctx)
+		w, err := s.gather(ctx, fresh)
 		if err != nil {
 			return err
 		}
@@ -100,7 +100,7 @@ func (s *Slot) addedMarkers(ctx context.Context, w work) (paths []string, err er
 		if !bytes.Contains(content, []byte("<<<<<<<")) && !bytes.Contains(content, []byte(">>>>>>>")) || !marker.Match(content) {
 			continue
 		}
-		size, err := s.checkout(w.files.index).MarkerSize(ctx, e.Path)
+		size, err := s.checkout(cmp.Or(w.files.index, s.site.record(indexFile))).MarkerSize(ctx, e.Path)
 		if err != nil {
 			return nil, err
 		}

@@ -33,7 +33,7 @@ func (s *Slot) Scratch(ctx context.Context, f func() error) error {
 
 // save seals the work and returns the function that brings its files back.
 func (s *Slot) save(ctx context.Context) (restore func(context.Context) error, err error) {
-	w, err := s.gather(ctx)
+	w, err := s.gather(ctx, indexed)
 	if err != nil {
 		return nil, err
 	}

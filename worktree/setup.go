@@ -157,6 +157,7 @@ func (s *Slot) recordSetup(ctx context.Context, succeeded bool) error {
 	}
 	state.Ignored = slices.DeleteFunc(state.Ignored, func(file string) bool { return slices.Contains(s.site.state.Included, file) })
 	if len(state.Edits) > 0 {
+		s.site.census = nil
 		if err := disk.CopyIndex(files.index, s.site.record(indexFile)); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -28,6 +29,7 @@ const (
 	leaseFile     = "lease"   // exists while the slot may hold work that is not pinned
 	indexFile     = "index"   // as it was at the start of the lease, out of the task's reach
 	sandboxFolder = "sandbox" // the lease's private git directory
+	upperFolder   = "upper"   // all that was written to an overlay
 )
 
 // site is what lasts of a slot from one lease to the next. Whoever took it from
@@ -42,6 +44,19 @@ type site struct {
 	added   []string
 	sweeper disk.Sweeper
 	held    string
+
+	// image is what the site was made from, unless it was checked out.
+	image *image
+	// files is the commit that the site was last reset to. What has not been
+	// touched since census, unless that is nil, is as files has it, or ignored.
+	files  *listing
+	census *disk.Census
+	// ourIndex and tasksIndex are as the reset left them.
+	ourIndex, tasksIndex disk.Stamp
+	// rules are the stamps, at the census, of the files outside the slot that say what is ignored.
+	rules [3]disk.Stamp
+	// guest numbers a reader's copy of a site, which has records of its own.
+	guest int
 }
 
 // siteState is the stored part of a site. Records are gob, since JSON cannot hold every path.
@@ -53,6 +68,10 @@ type siteState struct {
 	Setup    setupState
 	// Exposed says that a model, or a confined command, may have left ignored files.
 	Exposed bool
+	// Strategy is "" for Reuse in the records of older releases. Image names a folder in imagesFolder.
+	Strategy Strategy
+	Image    string
+	Paths    cone
 }
 
 // leaseRecord is what recovery needs to pin a slot's work.
@@ -76,17 +95,21 @@ func loadSite(dir, commonDir string) (*site, bool) {
 	if state, err := readRecord[siteState](s.record(stateFile)); err == nil && state.Admin != "" {
 		s.state, s.admin = state, git.Admin(filepath.Join(commonDir, "worktrees", state.Admin))
 	}
+	s.state.Strategy = cmp.Or(s.state.Strategy, Reuse)
 	return s, true
 }
 
 // record returns the path of one of the site's own files.
 func (s *site) record(name string) string {
+	if s.guest > 0 {
+		name = filepath.Join(guestsFolder, strconv.Itoa(s.guest), name)
+	}
 	return filepath.Join(filepath.Dir(s.dir), recordsFolder, filepath.Base(s.dir), name)
 }
 
 func (s *site) saveState() error { return writeRecord(s.record(stateFile), s.state) }
 
-func readRecord[T siteState | leaseRecord](file string) (record T, err error) {
+func readRecord[T siteState | leaseRecord | imageState](file string) (record T, err error) {
 	content, err := os.ReadFile(file)
 	if err != nil {
 		return record, err
@@ -98,7 +121,7 @@ func readRecord[T siteState | leaseRecord](file string) (record T, err error) {
 }
 
 // writeRecord replaces file at once, and returns when that would survive a power cut.
-func writeRecord[T siteState | leaseRecord](file string, record T) error {
+func writeRecord[T siteState | leaseRecord | imageState](file string, record T) error {
 	killpoint.Reach("before-record-" + filepath.Base(file))
 	defer killpoint.Reach("after-record-" + filepath.Base(file))
 	var content bytes.Buffer

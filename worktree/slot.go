@@ -24,12 +24,17 @@ type Slot struct {
 	lease Lease
 	repo  *Repo // with the lease's environment
 	procs *proc.Group
+	// tree, for a ReadOnly lease, holds the files.
+	tree *sharedTree
 
 	// mu lets one operation at a time work on the files.
 	mu          sync.Mutex
 	record      leaseRecord
 	reviewed    *work // what Review passed, for Release
-	pinnedEarly bool  // Scratch has pinned work that the task may yet undo
+	glance      *glance
+	committed   committed
+	isNew       bool // the site was made for this lease
+	pinnedEarly bool // Scratch has pinned work that the task may yet undo
 	base        atomic.Pointer[string]
 	// submodules holds those of the base, by path.
 	submodules map[string]git.Entry
@@ -81,7 +86,8 @@ func (s *Slot) begin(ctx context.Context, commit string) error {
 	if err := disk.Remove(s.site.record(sandboxFolder)); err != nil {
 		return err
 	}
-	if err := s.prepare(ctx, commit, s.site.state.Exposed && s.lease.trustsFiles()); err != nil {
+	anew := s.site.state.Exposed && s.lease.trustsFiles() || !s.site.isLaidOutFor(s.lease) || s.site.hasDrifted()
+	if err := s.prepare(ctx, commit, anew); err != nil {
 		return err
 	}
 	if err := s.readyForSetup(ctx); err != nil {
@@ -90,7 +96,7 @@ func (s *Slot) begin(ctx context.Context, commit string) error {
 	if err := errors.Join(disk.Remove(s.TempDir()), os.Mkdir(s.TempDir(), 0o700)); err != nil {
 		return err
 	}
-	if err := s.runSetup(ctx); err != nil {
+	if err := s.setUp(ctx); err != nil {
 		return err
 	}
 	if !s.lease.trustsFiles() {
@@ -157,6 +163,9 @@ func (s *Slot) Discard(ctx context.Context) error {
 }
 
 func (s *Slot) finish(ctx context.Context) (c Change, err error) {
+	if s.tree != nil {
+		return Change{}, s.leave(ctx)
+	}
 	if err = s.shut(); err == nil && s.record.Pin != "" {
 		c, err = s.pinWork(ctx)
 	}
@@ -179,9 +188,17 @@ func (s *Slot) finish(ctx context.Context) (c Change, err error) {
 
 // Snapshot captures the work so far with a private index, and pins it under pin
 // unless that is "". It is zero if nothing changed. Commands may run meanwhile.
+// While the files stay the same, so does the change, and little is read but their times.
 func (s *Slot) Snapshot(ctx context.Context, pin string) (c Change, err error) {
 	err = s.exclusive("snapshot worktree", func() error {
 		if c, err = s.snapshot(ctx); err != nil || c.IsZero() || pin == "" {
+			return err
+		}
+		if s.repo.Pin(ctx, pin, c.Commit) == nil {
+			return nil
+		}
+		s.glance, s.committed = nil, committed{} // git gc may have taken the last snapshot
+		if c, err = s.snapshot(ctx); err != nil || c.IsZero() {
 			return err
 		}
 		return s.repo.Pin(ctx, pin, c.Commit)
@@ -193,13 +210,29 @@ func (s *Slot) snapshot(ctx context.Context) (Change, error) {
 	if s.record.Sealed != nil {
 		return *s.record.Sealed, nil
 	}
-	w, err := s.gather(ctx)
+	if s.tree != nil {
+		return Change{}, nil
+	}
+	w, err := s.gather(ctx, recalled)
 	// A file that vanishes while git reads it makes git give up.
 	for tries := 1; err != nil && tries < 3 && ctx.Err() == nil; tries++ {
-		w, err = s.gather(ctx)
+		w, err = s.gather(ctx, fresh)
 	}
 	if err != nil {
 		return Change{}, err
 	}
-	return s.commit(ctx, w)
+	if key := digest(w.tree, w.history.base, w.message); key != s.committed.key {
+		c, err := s.commit(ctx, w)
+		if err != nil {
+			return Change{}, err
+		}
+		s.committed = committed{key, c}
+	}
+	return s.committed.Change, nil
+}
+
+// committed is the latest snapshot, and what it was made of.
+type committed struct {
+	key string
+	Change
 }

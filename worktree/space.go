@@ -92,7 +92,7 @@ func (p *Pool) removeColdest() bool {
 	if s != nil {
 		p.giveBack(s, p.remove(s))
 	}
-	return s != nil
+	return p.images.collect(false) > 0 || s != nil
 }
 
 // SlotInfo describes a slot.
@@ -104,7 +104,7 @@ type SlotInfo struct {
 	Held string
 }
 
-// Slots describes every slot, in order of number. It reads all their folders.
+// Slots describes every slot, in order of number. It reads all their folders. What slots share is counted with the first.
 func (p *Pool) Slots() []SlotInfo {
 	p.mu.Lock()
 	var infos []SlotInfo
@@ -114,9 +114,20 @@ func (p *Pool) Slots() []SlotInfo {
 	}
 	p.mu.Unlock()
 	for i := range infos {
-		infos[i].Bytes = disk.Size(infos[i].Dir)
+		infos[i].Bytes = sizeOf(infos[i].Dir)
+	}
+	if len(infos) > 0 {
+		infos[0].Bytes += disk.Size(p.images.dir)
 	}
 	return infos
+}
+
+// sizeOf leaves out what an overlay shares. A clone's shared blocks cannot be told from its own.
+func sizeOf(dir string) int64 {
+	if upper := (&site{dir: dir}).record(upperFolder); disk.Exists(upper) {
+		return disk.Size(upper)
+	}
+	return disk.Size(dir)
 }
 
 // removeCaches deletes the sandboxes' build caches, if no slot is left to use them.
@@ -138,9 +149,12 @@ func (p *Pool) Trim(ctx context.Context, dryRun bool) ([]SlotInfo, error) {
 	for ctx.Err() == nil {
 		s := p.takeColdest()
 		if s == nil {
+			if shared := p.images.collect(false); len(removed) > 0 {
+				removed[0].Bytes += shared
+			}
 			return removed, p.removeCaches()
 		}
-		info := SlotInfo{Dir: s.dir, Bytes: disk.Size(s.dir)}
+		info := SlotInfo{Dir: s.dir, Bytes: sizeOf(s.dir)}
 		err := p.remove(s)
 		p.giveBack(s, err)
 		if err != nil {

@@ -24,6 +24,10 @@ type stack struct {
 	since   map[string]footprint // by the target, since a base
 }
 
+func newStack(tip string) *stack {
+	return &stack{tip: tip, touched: footprint{}, since: map[string]footprint{}}
+}
+
 func (s *stack) top() layer {
 	if len(s.entries) == 0 {
 		return layer{commit: s.tip}
@@ -40,15 +44,10 @@ func (s *stack) push(e *entry) {
 // itself is decided. One that only clashes with those below it, which may yet
 // fail, is left for a later batch.
 func (b *batch) stack(entries []*entry) (*stack, error) {
-	s := &stack{tip: b.tip, touched: footprint{}, since: map[string]footprint{}}
+	s := newStack(b.tip)
 	for i, e := range entries {
-		parent := s.top().commit
-		if e.layer.parent != parent {
-			b.chainDisjoint(s, entries[i:])
-		}
-		err := b.layerOn(parent, e)
+		err := b.extend(s, entries[i:])
 		if err == nil && e.layer.commit != "" {
-			s.push(e)
 			continue
 		}
 		if err == nil {
@@ -65,6 +64,19 @@ func (b *batch) stack(entries []*entry) (*stack, error) {
 		}
 	}
 	return s, nil
+}
+
+// extend puts the first of entries on s, if its layer there has a commit. It may make the layers of others on the way.
+func (b *batch) extend(s *stack, entries []*entry) error {
+	parent, e := s.top().commit, entries[0]
+	if e.layer.parent != parent {
+		b.chainDisjoint(s, entries)
+	}
+	err := b.layerOn(parent, e)
+	if err == nil && e.layer.commit != "" {
+		s.push(e)
+	}
+	return err
 }
 
 // layerOn makes e.layer the change on parent, unless it is that already.

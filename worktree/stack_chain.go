@@ -6,19 +6,22 @@ import (
 	"coppice/worktree/internal/git"
 )
 
-// minChain is the shortest run for which a chain takes fewer processes than merges.
-const minChain = 2
+// minChain is the shortest run for which a chain takes fewer processes than a commit each.
+const minChain = 4
 
 // chainDisjoint makes the layers of the leading entries that need no merge,
 // because nothing else has come near their paths, all at once. It is only a
 // short cut: whatever it leaves, for whatever reason, is merged one by one.
 func (b *batch) chainDisjoint(s *stack, entries []*entry) {
-	if len(entries) < minChain || b.chainFailed {
+	if b.chainFailed {
 		return
 	}
 	var links []git.Link
 	run := footprint{}
 	for _, e := range entries {
+		if e.Change.IsZero() {
+			break
+		}
 		edits, err := b.editsOf(e)
 		if err != nil || len(edits) == 0 || s.touched.near(edits) || run.near(edits) || b.targetNear(s, e) {
 			break
@@ -26,11 +29,11 @@ func (b *batch) chainDisjoint(s *stack, entries []*entry) {
 		run.add(edits)
 		links = append(links, git.Link{Edits: edits, Message: e.commitMessage(), Author: e.Author})
 	}
+	parent, link := s.top().commit, b.user.git.Chain
 	if len(links) < minChain {
-		return
+		link = b.user.git.ShortChain
 	}
-	parent := s.top().commit
-	chain, err := b.user.git.Chain(b.ctx, parent, links)
+	chain, err := link(b.ctx, parent, links)
 	b.chainFailed = err != nil
 	for i, linked := range chain {
 		entries[i].layer = layer{parent: parent, commit: linked.Commit, tree: linked.Tree, edits: links[i].Edits}

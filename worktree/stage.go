@@ -14,7 +14,7 @@ import (
 
 // staged is every file of the slot that is not ignored, whoever made it.
 type staged struct {
-	index      string // good until the next stage
+	index      string // good until the next stage; "" after a short cut
 	tree       string
 	edits      []git.Edit // from the base
 	submodules []editedSubmodule
@@ -41,7 +41,7 @@ func (s *Slot) stage(ctx context.Context) (files staged, err error) {
 	}
 	g := s.checkout(files.index)
 	add := func() (err error) {
-		if err := errors.Join(g.AddAll(ctx, !wiped), g.SetEntries(ctx, absent)); err != nil {
+		if err := errors.Join(g.AddAll(ctx, !wiped), g.LeaveOut(ctx, absent)); err != nil {
 			return err
 		}
 		if files.tree, err = g.WriteTree(ctx); err == nil {
@@ -86,7 +86,10 @@ func (s *Slot) wiped(ctx context.Context) (bool, error) {
 // though ignored. It returns what reveal does.
 func (s *Slot) startIndex(ctx context.Context, index string) (absent []git.Edit, err error) {
 	g := s.checkout(index)
-	if !s.site.admin.Serves(s.Dir()) || disk.CopyIndex(s.site.admin.Path("index"), index) != nil {
+	usable := s.site.admin.Serves(s.Dir()) && disk.CopyIndex(s.site.admin.Path("index"), index) == nil
+	if len(s.site.state.Paths) > 0 {
+		return s.startSparseIndex(ctx, index, usable)
+	} else if !usable {
 		return nil, errors.Join(disk.Remove(index), g.LoadIndex(ctx, s.Base()))
 	}
 	if sameContent(index, s.site.record(indexFile)) {
@@ -177,21 +180,10 @@ func reversed(edits []git.Edit) []git.Edit {
 	return undo
 }
 
-// overlay returns tree with the edits made.
-func (s *Slot) overlay(ctx context.Context, tree string, edits []git.Edit) (string, error) {
+// edited returns tree with the edits made.
+func (s *Slot) edited(ctx context.Context, tree string, edits []git.Edit) (string, error) {
 	if len(edits) == 0 {
 		return tree, nil
 	}
-	index, err := s.privateIndex("overlay")
-	if err != nil {
-		return "", err
-	}
-	g := s.checkout(index)
-	if err := g.LoadIndex(ctx, tree); err != nil {
-		return "", err
-	}
-	if err := g.SetEntries(ctx, edits); err != nil {
-		return "", err
-	}
-	return g.WriteTree(ctx)
+	return s.repo.git.TreeWith(ctx, tree, edits)
 }

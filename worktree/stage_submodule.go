@@ -33,7 +33,7 @@ func (s *Slot) stageSubmodules(ctx context.Context, files *staged) error {
 	if err != nil || len(pointers) == 0 {
 		return err
 	}
-	if files.tree, err = s.overlay(ctx, files.tree, pointers); err != nil {
+	if files.tree, err = s.edited(ctx, files.tree, pointers); err != nil {
 		return err
 	}
 	files.edits, err = s.repo.git.Edits(ctx, s.Base(), files.tree)

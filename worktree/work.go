@@ -22,15 +22,33 @@ type work struct {
 	message string
 }
 
+// staging says how files are to be staged.
+type staging int
+
+const (
+	fresh    staging = iota
+	recalled         // the objects of an earlier call will do, although git gc may have taken them
+	indexed          // with an index of them all
+)
+
 // gather reads the task's work out of the slot, and changes no file there.
-func (s *Slot) gather(ctx context.Context) (w work, err error) {
+func (s *Slot) gather(ctx context.Context, how staging) (w work, err error) {
+	if s.tree != nil {
+		return work{}, errShared
+	}
 	if s.record.Sealed != nil {
 		return work{}, errSealed
 	}
 	if err := s.pull(ctx); err != nil {
 		return work{}, err
 	}
-	if w.files, err = s.stage(ctx); err != nil {
+	if how != indexed {
+		w.files, err = s.stageTouched(ctx, how == recalled)
+	}
+	if how == indexed || err != nil {
+		w.files, err = s.stage(ctx)
+	}
+	if err != nil {
 		return work{}, fmt.Errorf("stage files: %w", err)
 	}
 	if w.history, err = s.readHistory(ctx); err != nil {
@@ -54,7 +72,7 @@ func (s *Slot) gather(ctx context.Context) (w work, err error) {
 func (s *Slot) withoutOurs(ctx context.Context, tree string, edits []git.Edit) (string, error) {
 	exposed := slices.ContainsFunc(edits, func(e git.Edit) bool { return path.Base(e.Path) == ".gitignore" })
 	ours := slices.DeleteFunc(slices.Clone(edits), func(e git.Edit) bool { return !s.isOurs(e, exposed) })
-	return s.overlay(ctx, tree, reversed(ours))
+	return s.edited(ctx, tree, reversed(ours))
 }
 
 func (s *Slot) commit(ctx context.Context, w work) (Change, error) {
@@ -91,7 +109,7 @@ func (s *Slot) pinWork(ctx context.Context) (c Change, err error) {
 
 func (s *Slot) commitWork(ctx context.Context) (Change, error) {
 	if s.reviewed == nil {
-		w, err := s.gather(ctx)
+		w, err := s.gather(ctx, fresh)
 		if err != nil {
 			return Change{}, err
 		}

@@ -46,7 +46,7 @@ func TestWhateverATaskLeavesBecomesOneChange(t *testing.T) {
 		{"git init", "rm .git; git init -q; echo x >a; git add -A; git commit -qm Elsewhere", "M a", "Subject"},
 		{"git directory removed", admin + `echo x >a; rm -rf "$admin"`, "M a", "Subject"},
 		{"HEAD corrupt", admin + `echo x >a; echo junk >"$admin/HEAD"`, "M a", "Subject"},
-		{"folder removed", `rm -rf "$PWD"`, "", ""},
+		{"folder removed", `rm -rf "$PWD" || test -z "$(ls -A)"`, "", ""},
 		{"folder emptied after a commit", `echo x >a; git commit -qam One; rm -rf * .git*; touch new`, "M a,A new", "One"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {

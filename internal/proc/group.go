@@ -55,7 +55,7 @@ func (g *Group) Start(ctx context.Context, c Command) (*Process, error) {
 	}
 	own := g.Subgroup()
 	cmd.Env = append(cmd.Env, own.marker)
-	if err := cmd.Start(); err != nil {
+	if err := start(cmd); err != nil {
 		return nil, err
 	}
 	p := &Process{pid: cmd.Process.Pid, done: make(chan struct{})}

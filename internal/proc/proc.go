@@ -33,6 +33,9 @@ type Command struct {
 	Files []*os.File
 	// Timeout is unlimited when zero.
 	Timeout time.Duration
+	// Namespace gives the command, on Linux, a user and a mount namespace of its own,
+	// in which it may mount. It stays the same user, and dies with this process.
+	Namespace bool
 }
 
 // Shell returns the arguments that run script with sh.
@@ -90,13 +93,17 @@ func prepare(c Command) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &exec.Cmd{
+	cmd := &exec.Cmd{
 		Path: path, Args: c.Args, Dir: c.Dir,
 		Env:   append([]string{}, Without(c.Env, c.Unset...)...), // nil would inherit ours
 		Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr, ExtraFiles: c.Files,
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 		WaitDelay:   outputGrace,
-	}, nil
+	}
+	if c.Namespace {
+		err = isolate(cmd)
+	}
+	return cmd, err
 }
 
 // Detach starts a command that outlives this process and belongs to no group.
@@ -105,7 +112,7 @@ func Detach(c Command) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := cmd.Start(); err != nil {
+	if err := start(cmd); err != nil {
 		return nil, err
 	}
 	return Watch(cmd.Process.Pid, func() error { return classify(cmd.Wait()) }), nil

@@ -25,7 +25,10 @@ func newLayout(p Policy) layout {
 	l := layout{}
 	l.add(readable, p.Readable...)
 	l.add(writable, p.Writable...)
-	l.add(writable, p.Git.WorkTree, p.Git.Private)
+	l.add(writable, p.Git.Private)
+	if l.add(readable, p.Git.WorkTree); !p.Git.ReadOnly {
+		l.add(writable, p.Git.WorkTree)
+	}
 	l.add(hidden, p.Hidden...)
 	return l
 }

@@ -36,7 +36,11 @@ type Policy struct {
 }
 
 // Git has git in WorkTree use the git directory Private, although its .git file names Shared.
-type Git struct{ WorkTree, Shared, Private string }
+type Git struct {
+	WorkTree, Shared, Private string
+	// ReadOnly keeps commands from writing to WorkTree.
+	ReadOnly bool
+}
 
 // Box is a proc.Launcher whose commands are confined. It starts with its first
 // command, and again after it died or was stopped. It is safe for concurrent use.

@@ -92,7 +92,7 @@ func (s *Sweeper) Sweep(root string, want Tracked, modes Modes) (strays bool, er
 // sweepFolder returns the number of entries that are left.
 func sweepFolder(root, folder string, want Tracked, modes Modes) (found int, err error) {
 	dir := filepath.Join(root, folder)
-	if err := modes.restore(dir); err != nil {
+	if err := modes.Restore(dir); err != nil {
 		return 0, err
 	}
 	entries, err := os.ReadDir(dir)
@@ -103,7 +103,7 @@ func sweepFolder(root, folder string, want Tracked, modes Modes) (found int, err
 		case entry.Name() == ".git" || entry.Type()&(fs.ModeNamedPipe|fs.ModeSocket) != 0:
 			err = errors.Join(err, Remove(file))
 		case entry.Type().IsRegular() && want.IsFile(filepath.Join(folder, entry.Name())):
-			err = errors.Join(err, modes.restore(file))
+			err = errors.Join(err, modes.Restore(file))
 			found++
 		default:
 			found++
@@ -112,8 +112,8 @@ func sweepFolder(root, folder string, want Tracked, modes Modes) (found int, err
 	return found, err
 }
 
-// restore gives a file or a folder the permissions that git would.
-func (m Modes) restore(file string) error {
+// Restore gives a file or a folder the permissions that git would.
+func (m Modes) Restore(file string) error {
 	info, err := os.Lstat(file)
 	if err != nil || !m.Kept {
 		return err

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"coppice/internal/killpoint"
 )
 
 // Admin is the folder under worktrees/ in which git keeps a linked worktree's
@@ -15,8 +17,21 @@ import (
 type Admin string
 
 // AddWorktree registers dir as a detached worktree without files, locked against
-// pruning. Calls must not overlap: each reads what the others have half written.
+// pruning. Calls must not overlap: git reads what the others have half written.
 func (r Repo) AddWorktree(ctx context.Context, dir, commit, lockReason string) (Admin, error) {
+	// git would read every other worktree first, so it is asked only where HEAD is not a file, or the name is taken.
+	a := Admin(filepath.Join(r.gitDir, "worktrees", filepath.Base(dir)))
+	if !exists(filepath.Join(r.gitDir, "reftable")) && os.MkdirAll(filepath.Dir(string(a)), 0o777) == nil && os.Mkdir(string(a), 0o777) == nil {
+		killpoint.Reach("before-add-worktree")
+		defer killpoint.Reach("after-add-worktree")
+		// Other git commands pass over a until it has its gitdir.
+		for _, file := range [][2]string{{"locked", lockReason}, {"commondir", "../.."}, {"HEAD", commit}, {"gitdir", dir + "/.git"}} {
+			if err := os.WriteFile(a.Path(file[0]), []byte(file[1]+"\n"), 0o666); err != nil {
+				return "", errors.Join(err, os.RemoveAll(string(a)))
+			}
+		}
+		return a, errors.Join(os.MkdirAll(dir, 0o777), a.Link())
+	}
 	_, err := r.do(ctx, call{write: "add-worktree", args: []string{
 		"worktree", "add", "--quiet", "--no-checkout", "--detach", "--lock", "--reason", lockReason, "--", dir, commit,
 	}})
@@ -157,6 +172,18 @@ func (r Repo) SetHead(ctx context.Context, target string) error {
 	}
 	_, err := r.do(ctx, call{args: args, write: "set-head"})
 	return err
+}
+
+// PutHead is SetHead for a worktree in which nothing runs. From one commit to another it takes no process and logs nothing.
+func (r Repo) PutHead(ctx context.Context, commit string) error {
+	a := Admin(r.gitDir)
+	head := a.read("HEAD")
+	if !IsID(head) {
+		return r.SetHead(ctx, commit)
+	} else if head == commit {
+		return nil
+	}
+	return errors.Join(os.WriteFile(a.Path("HEAD.next"), []byte(commit+"\n"), 0o666), os.Rename(a.Path("HEAD.next"), a.Path("HEAD")))
 }
 
 // InUse reports whether a worktree has the branch ref checked out, or is rebasing or bisecting it.

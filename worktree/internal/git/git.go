@@ -28,7 +28,9 @@ type Repo struct {
 	index    string
 	fileMode string // a setting, or "" for the user's
 	wary     bool
+	sparse   bool
 	objects  *objects
+	writers  *writers
 }
 
 // Checkout is a Repo with files and an index.

@@ -15,10 +15,17 @@ func (c Checkout) WithModes(believe bool) Checkout {
 	return c
 }
 
+// Sparse returns c leaving off the disk what its info/sparse-checkout does not name.
+func (c Checkout) Sparse() Checkout {
+	c.sparse = true
+	return c
+}
+
 // exactConfig turns off every setting that lets git overlook or leave out a file.
 var exactConfig = []string{
 	"core.sparseCheckout=false", "index.sparse=false", "core.splitIndex=false", "core.untrackedCache=false",
 	"core.ignoreStat=false", "core.trustctime=true", "core.checkStat=default", "core.safecrlf=false",
+	"index.skipHash=false", "checkout.workers=0",
 }
 
 // exact runs a call that reads or writes the index.
@@ -26,6 +33,9 @@ func (c Checkout) exact(ctx context.Context, run call) (string, error) {
 	run.config = slices.Concat(exactConfig, run.config)
 	if c.fileMode != "" {
 		run.config = append(run.config, c.fileMode)
+	}
+	if c.sparse {
+		run.config = append(run.config, "core.sparseCheckout=true", "core.sparseCheckoutCone=true")
 	}
 	return c.do(ctx, run)
 }
@@ -92,6 +102,18 @@ func (c Checkout) SetEntries(ctx context.Context, edits []Edit) error {
 		return nil
 	}
 	return c.change(ctx, joinZ(append(removed, set...)), "update-index", "-z", "--index-info")
+}
+
+// LeaveOut gives each edit's path its New entry in the index, as a file that a sparse checkout keeps off the disk.
+func (c Checkout) LeaveOut(ctx context.Context, edits []Edit) error {
+	if err := c.SetEntries(ctx, edits); err != nil || len(edits) == 0 {
+		return err
+	}
+	paths := make([]string, len(edits))
+	for i, edit := range edits {
+		paths[i] = edit.Path
+	}
+	return c.change(ctx, joinZ(paths), "update-index", "--skip-worktree", "-z", "--stdin")
 }
 
 // IndexEntry is a file in the index.

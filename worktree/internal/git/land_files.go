@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"path/filepath"
 	"regexp"
 	"strings"
+
+	"coppice/worktree/internal/disk"
 )
 
 // localEdit is how a tracked path differs from HEAD in a checkout.
@@ -15,8 +18,11 @@ type localEdit struct {
 	staged, modified, missing bool
 }
 
-func (h Holder) localEdits(ctx context.Context) (map[string]localEdit, error) {
-	out, err := h.run(ctx, "status", "--porcelain=v2", "-z", "--untracked-files=no", "--no-renames", "--ignore-submodules=dirty")
+// localEdits looks at and below paths or, without any, at every file.
+func (h Holder) localEdits(ctx context.Context, paths ...string) (map[string]localEdit, error) {
+	out, err := h.do(ctx, call{env: literalPaths, args: append([]string{
+		"status", "--porcelain=v2", "-z", "--untracked-files=no", "--no-renames", "--ignore-submodules=dirty", "--",
+	}, paths...)})
 	if err != nil {
 		return nil, err
 	}
@@ -24,7 +30,7 @@ func (h Holder) localEdits(ctx context.Context) (map[string]localEdit, error) {
 	for _, record := range splitZ(out) {
 		switch record[0] {
 		case 'u':
-			return nil, &Obstacle{Why: fmt.Sprintf("%q has an unresolved conflict in %s", strings.SplitN(record, " ", 11)[10], h.workTree)}
+			return nil, h.unresolved(strings.SplitN(record, " ", 11)[10])
 		case '1':
 			f := strings.SplitN(record, " ", 9)
 			edit := localEdit{staged: f[1][0] != '.', missing: f[1][1] == 'D'}
@@ -40,17 +46,38 @@ func (h Holder) localEdits(ctx context.Context) (map[string]localEdit, error) {
 	return local, nil
 }
 
+func (h Holder) unresolved(file string) *Obstacle {
+	return &Obstacle{Why: fmt.Sprintf("%q has an unresolved conflict in %s", file, h.workTree)}
+}
+
+// nearby returns the paths at and below which a local edit could be in the way of
+// edits, or none if it is quicker to look at every file than to match so many.
+func (h Holder) nearby(edits []Edit) (paths []string) {
+	const most = 100
+	if len(edits) > most {
+		return nil
+	}
+	for _, edit := range edits {
+		top := edit.Path
+		for dir := path.Dir(top); dir != "."; dir = path.Dir(dir) {
+			if !disk.IsFolder(filepath.Join(h.workTree, dir)) {
+				top = dir
+			}
+		}
+		paths = append(paths, top)
+	}
+	return paths
+}
+
 // addHiddenEdits compares the files that git was told not to look at, with
 // --assume-unchanged or --skip-worktree. git can miss an edit to those.
+// It also finds a conflict anywhere in the index.
 func (h Holder) addHiddenEdits(ctx context.Context, local map[string]localEdit, edits []Edit) error {
 	tracked := map[string]Entry{}
 	for _, edit := range edits {
 		if _, known := local[edit.Path]; !known && edit.Old != (Entry{}) {
 			tracked[edit.Path] = edit.Old
 		}
-	}
-	if len(tracked) == 0 {
-		return nil
 	}
 	out, err := h.run(ctx, "ls-files", "-v", "-z", "--sparse")
 	if err != nil {
@@ -59,6 +86,9 @@ func (h Holder) addHiddenEdits(ctx context.Context, local map[string]localEdit, 
 	var hidden []Edit
 	disk := newDiskView(h.workTree, nil)
 	for _, record := range splitZ(out) {
+		if record[0] == 'M' {
+			return h.unresolved(record[2:])
+		}
 		if old, ok := tracked[record[2:]]; ok && record[0] != 'H' && disk.hasFile(record[2:]) {
 			hidden = append(hidden, Edit{Path: record[2:], New: old})
 		}
@@ -76,7 +106,7 @@ func (h Holder) addHiddenEdits(ctx context.Context, local map[string]localEdit, 
 // CheckClear returns an *Obstacle if the edits would touch an uncommitted,
 // untracked or ignored file. git itself would overwrite the ignored ones.
 func (h Holder) CheckClear(ctx context.Context, edits []Edit) error {
-	local, err := h.localEdits(ctx)
+	local, err := h.localEdits(ctx, h.nearby(edits)...)
 	if err != nil {
 		return err
 	}

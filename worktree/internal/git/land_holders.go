@@ -37,7 +37,10 @@ func (r Repo) Holders(ctx context.Context, at Location, branch, except string) (
 	}
 	names := []string{"."}
 	for _, entry := range linked {
-		names = append(names, filepath.Join("worktrees", entry.Name()))
+		name := filepath.Join("worktrees", entry.Name())
+		if !strings.HasPrefix(readStateFile(at.CommonDir, name+"/gitdir"), except+"/") {
+			names = append(names, name)
+		}
 	}
 	var holders []Holder
 	for _, name := range names {

@@ -13,6 +13,12 @@ import (
 
 // TreeWith returns the tree of a commit or a tree with the edits' new sides put in.
 func (r Repo) TreeWith(ctx context.Context, tree string, edits []Edit) (result string, err error) {
+	if len(edits) == 0 {
+		return r.TreeOf(ctx, tree)
+	}
+	if result, err := r.editTree(tree, edits); err == nil {
+		return result, nil
+	}
 	err = r.withScratchIndex(func(c Checkout) error {
 		if _, err := c.do(ctx, call{args: []string{"read-tree", tree}, config: wholeIndex}); err != nil {
 			return err
@@ -101,6 +107,21 @@ func (r Repo) Chain(ctx context.Context, parent string, links []Link) ([]Linked,
 	var chain []Linked
 	for f := range slices.Chunk(words, 4) {
 		chain = append(chain, Linked{Commit: f[0], Tree: f[3]})
+	}
+	return chain, nil
+}
+
+// ShortChain is Chain with one process for each link.
+func (r Repo) ShortChain(ctx context.Context, parent string, links []Link) (chain []Linked, err error) {
+	for _, link := range links {
+		tree, err := r.TreeWith(ctx, parent, link.Edits)
+		if err != nil {
+			return nil, err
+		}
+		if parent, err = r.CommitTree(ctx, NewCommit{Tree: tree, Parents: []string{parent}, Message: link.Message, Author: link.Author}); err != nil {
+			return nil, err
+		}
+		chain = append(chain, Linked{Commit: parent, Tree: tree})
 	}
 	return chain, nil
 }

@@ -30,6 +30,8 @@ func newObjects(commonDir string) *objects {
 
 // Close frees what r and its copies hold open.
 func (r Repo) Close() {
+	r.writers.trees.close()
+	r.writers.refs.close()
 	r.objects.mu.Lock()
 	defer r.objects.mu.Unlock()
 	_ = r.objects.storer.Close() // it was only read

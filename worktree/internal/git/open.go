@@ -41,7 +41,9 @@ func Open(ctx context.Context, dir string, env []string, l proc.Launcher) (Repo,
 	if err != nil {
 		return Repo{}, Location{}, err
 	}
-	return Repo{launcher: l, env: searcher.env, gitDir: at.CommonDir, objects: newObjects(at.CommonDir)}, at, nil
+	r := Repo{launcher: l, env: searcher.env, gitDir: at.CommonDir, objects: newObjects(at.CommonDir)}
+	r.writers = newWriters(r)
+	return r, at, nil
 }
 
 func (r Repo) checkVersion(ctx context.Context) error {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -64,7 +65,7 @@ func (r Repo) Branch(ctx context.Context) (string, error) {
 
 // SetRef points ref at commit, whatever it held.
 func (r Repo) SetRef(ctx context.Context, ref, commit string) error {
-	return r.updateRefs(ctx, "set-ref", "update "+ref, commit, "")
+	return r.forceRefs(ctx, "set-ref", [][]string{{"update " + ref, commit, ""}})
 }
 
 // SwapRef moves ref from old to commit, or returns ErrMoved. With old "", ref must not exist.
@@ -85,11 +86,19 @@ func (r Repo) DeleteRefs(ctx context.Context, refs []string) error {
 	if len(refs) == 0 {
 		return nil
 	}
-	var fields []string
+	var commands [][]string
 	for _, ref := range refs {
-		fields = append(fields, "delete "+ref, "")
+		commands = append(commands, []string{"delete " + ref, ""})
 	}
-	return r.updateRefs(ctx, "delete-refs", fields...)
+	return r.forceRefs(ctx, "delete-refs", commands)
+}
+
+// forceRefs shares a transaction with other callers. If that fails, for whose sake it may, each goes alone.
+func (r Repo) forceRefs(ctx context.Context, write string, commands [][]string) error {
+	if ctx.Err() == nil && r.writers.updateRefs(write, commands) == nil {
+		return nil
+	}
+	return r.updateRefs(ctx, write, slices.Concat(commands...)...)
 }
 
 var refMoved = regexp.MustCompile(`but expected|reference already exists|unable to resolve reference`)

@@ -12,7 +12,7 @@ import (
 
 // Submodule returns the checkout of another repository, with r's environment.
 func (r Repo) Submodule(gitDir, dir string) Checkout {
-	r.objects = nil
+	r.objects, r.writers = nil, nil
 	return r.Checkout(gitDir, dir)
 }
 

@@ -60,11 +60,16 @@ func (r Repo) Edits(ctx context.Context, from, to string) (edits []Edit, err err
 }
 
 func (r Repo) diffTree(ctx context.Context, from, to string) ([]Edit, error) {
-	out, err := r.run(ctx, "diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none",
-		"--end-of-options", from, to, "--")
+	out, err := r.run(ctx, slices.Concat([]string{"diff-tree", "-r"}, rawDiff, []string{"--end-of-options", from, to, "--"})...)
 	if err != nil {
 		return nil, err
 	}
+	return parseRawDiff(out), nil
+}
+
+var rawDiff = []string{"-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none"}
+
+func parseRawDiff(out string) []Edit {
 	entry := func(mode, id string) Entry {
 		if mode == "000000" {
 			return Entry{}
@@ -76,7 +81,7 @@ func (r Repo) diffTree(ctx context.Context, from, to string) ([]Edit, error) {
 		f := strings.Fields(pair[0][1:])
 		edits = append(edits, Edit{Path: pair[1], Old: entry(f[0], f[2]), New: entry(f[1], f[3])})
 	}
-	return edits, nil
+	return edits
 }
 
 // ChangedPaths lists the paths of Edits.

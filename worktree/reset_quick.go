@@ -1,0 +1,108 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+
+	"coppice/internal/proc"
+	"coppice/worktree/internal/disk"
+	"coppice/worktree/internal/git"
+)
+
+// survey looks only where a change can be: in an overlay, that is the upper layer.
+func (s *site) survey() disk.Survey {
+	survey := disk.Survey{Root: s.dir, Enter: s.files.hasFolder}
+	if s.state.Strategy == Overlay {
+		layers := s.layers()
+		survey.Root, survey.Veil = layers.Upper, layers.Veil
+	}
+	return survey
+}
+
+// takeCensus records that the files are those of the base, and ignored ones. Without a census all goes the long way.
+func (s *Slot) takeCensus() {
+	earlier := s.site.census
+	s.site.census = nil
+	if !s.pool.stampsHold || len(s.site.state.Setup.Edits) > 0 {
+		return
+	}
+	if census, _, err := s.site.survey().Take(earlier); err == nil && census.Settle(s.site.record("")) == nil {
+		s.site.census, s.site.rules = census, s.outsideRules()
+	}
+}
+
+func (s *Slot) outsideRules() [3]disk.Stamp {
+	info, home := filepath.Join(s.repo.CommonDir(), "info"), proc.Getenv(s.lease.Env, "HOME")
+	return [3]disk.Stamp{
+		disk.StampOf(info + "/exclude"), disk.StampOf(info + "/attributes"),
+		disk.StampOf(cmp.Or(proc.Getenv(s.lease.Env, "XDG_CONFIG_HOME"), home+"/.config") + "/git/ignore"),
+	}
+}
+
+// hasCensus reports whether what was ignored at the census still is.
+func (s *Slot) hasCensus() bool { return s.site.census != nil && s.site.rules == s.outsideRules() }
+
+// resetTouched is resetAll at a cost that follows what was touched since the census, and what the new base changes.
+func (s *Slot) resetTouched(ctx context.Context, want *listing) error {
+	was, index := s.site.files, s.site.record(indexFile)
+	if !s.hasCensus() || len(s.site.state.Paths) > 0 || disk.StampOf(index) != s.site.ourIndex {
+		return errUnusual
+	}
+	moves, err := s.repo.git.Edits(ctx, was.commit, want.commit)
+	if err != nil || slices.ContainsFunc(moves, func(e git.Edit) bool { return steersGit(e.Path) || e.Old.IsSubmodule() || e.New.IsSubmodule() }) {
+		return errUnusual
+	}
+	missing, strays, err := s.removeTouched()
+	if err != nil {
+		return err
+	}
+	ours := s.checkout(index)
+	if err := ours.CleanAmong(ctx, strays); err != nil {
+		return err
+	}
+	if len(moves) > 0 {
+		if err := ours.Switch(ctx, was.commit, want.commit); err != nil {
+			return err
+		}
+	}
+	missing = slices.DeleteFunc(missing, func(file string) bool { return was.file(file) != want.file(file) })
+	if err := ours.Restore(ctx, missing); err != nil {
+		return err
+	}
+	return errors.Join(disk.CopyIndex(index, s.site.admin.Path("index")), s.checkout("").PutHead(ctx, want.commit))
+}
+
+// removeTouched removes the tracked files that were touched, and returns them and the untracked paths that may need cleaning.
+func (s *Slot) removeTouched() (missing, strays []string, err error) {
+	was := s.site.files
+	_, changes, err := s.site.survey().Take(s.site.census)
+	if err != nil || slices.ContainsFunc(changes.Closed, steersGit) {
+		return nil, nil, errUnusual
+	}
+	view := folderView{root: s.Dir(), folders: map[string]bool{".": true}}
+	for _, dir := range changes.Folders {
+		if view.stamp(dir).IsFolder() {
+			err = errors.Join(err, s.pool.modes.Restore(filepath.Join(s.Dir(), dir)))
+		}
+	}
+	strays = slices.DeleteFunc(changes.Closed, func(dir string) bool { return was.submodules[dir].IsSubmodule() })
+	for _, touched := range changes.Touched {
+		stamp, tracked := view.stamp(touched), was.filesAt(touched)
+		switch {
+		case steersGit(touched), stamp.IsFolder() && len(tracked) > 0:
+			return nil, nil, errUnusual
+		case len(tracked) == 0 && (stamp.IsFile() || stamp.IsFolder()):
+			strays = append(strays, touched)
+		case stamp.Exists():
+			err = errors.Join(err, disk.Remove(filepath.Join(s.Dir(), touched)))
+		}
+		missing = append(missing, tracked...)
+	}
+	if len(strays) > maxPathspecs {
+		return nil, nil, errUnusual
+	}
+	return missing, strays, err
+}
