@@ -20,6 +20,7 @@ import (
 	"coppice/orchestrator/internal/post"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
+	"coppice/orchestrator/internal/tasklist"
 	"coppice/orchestrator/internal/worker"
 	"coppice/worktree"
 )
@@ -58,6 +59,7 @@ type daemon struct {
 	server  *messaging.Server
 	bus     *messaging.Bus
 	post    *post.Office
+	tasks   *tasklist.List
 	engine  *engine.Engine
 	jobs    *jobs.Service
 }

@@ -56,6 +56,11 @@ func (d *daemon) collect(ctx context.Context, request protocol.CollectRequest) (
 		return nil, err
 	}
 	removed = append(removed, mail...)
+	entries, err := d.tasks.Collect(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	removed = append(removed, entries...)
 	slots, err := d.pool.Trim(ctx, request.DryRun)
 	if err != nil {
 		return nil, err

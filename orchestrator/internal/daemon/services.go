@@ -9,6 +9,7 @@ import (
 func (d *daemon) startServices(ctx context.Context) error {
 	return errors.Join(
 		d.post.Serve(d.engine),
+		d.startTaskList(ctx),
 		d.handle(ctx),
 		d.startJobs(ctx),
 	)

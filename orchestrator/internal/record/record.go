@@ -122,6 +122,8 @@ type Spec struct {
 	Briefing string `json:"briefing,omitempty"`
 	// Author is set for a task that a model or a session made, which has that authority.
 	Author *Author `json:"author,omitempty"`
+	// Handover is that of the Entry from which the task was made.
+	Handover string `json:"handover,omitempty"`
 }
 
 // ByModel reports whether the task's change holds what a model wrote or chose to run.

@@ -1,6 +1,9 @@
 package record
 
 import (
+	"cmp"
+	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -10,4 +13,12 @@ import (
 func Subject(text string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	return ansi.Truncate(strings.Join(strings.Fields(strings.ToValidUTF8(line, "?")), " "), 72, "…")
+}
+
+var notInName = regexp.MustCompile(`[^\pL\pN_]+`)
+
+// Slug makes an agent's name, easy to type, from a model's text.
+func Slug(text string) string {
+	name := fmt.Sprintf("%.40s", strings.Trim(notInName.ReplaceAllString(strings.ToLower(text), "-"), "-"))
+	return cmp.Or(strings.TrimRight(name, "-"), "agent")
 }

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"coppice/agents"
@@ -51,7 +50,7 @@ func (a *attempt) spawn(ctx context.Context, call agents.Call, in spawnInput) (s
 		return "", errors.New("prompt is empty; give the agent its whole brief")
 	}
 	spec := record.Spec{
-		ID: slug(cmp.Or(in.Name, in.Description)), Type: kind.Name, Prompt: in.Prompt,
+		ID: record.Slug(cmp.Or(in.Name, in.Description)), Type: kind.Name, Prompt: in.Prompt,
 		Subject: record.Subject(cmp.Or(strings.TrimSpace(in.Description), in.Prompt)),
 		Model:   cmp.Or(in.Model, kind.Model, a.model()),
 		Spawn:   &record.Spawn{Call: call.ID, Depth: a.depth() + 1, Authority: call.Authority},
@@ -118,14 +117,6 @@ func (a *attempt) follow(ctx context.Context) string {
 	default:
 		return "Your worktree has edits of your own, so it does not include that change; the two are merged when you finish."
 	}
-}
-
-var notInName = regexp.MustCompile(`[^\pL\pN_]+`)
-
-// slug makes an agent's name, easy to type, from a model's text.
-func slug(text string) string {
-	name := fmt.Sprintf("%.40s", strings.Trim(notInName.ReplaceAllString(strings.ToLower(text), "-"), "-"))
-	return cmp.Or(strings.TrimRight(name, "-"), "agent")
 }
 
 func shortHash(text string) string {
