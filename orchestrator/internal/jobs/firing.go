@@ -181,7 +181,7 @@ func (s *Service) environment(f *firing) ([]string, error) {
 	if _, err := os.Stat(payload); err != nil {
 		payload = ""
 	}
-	return append(env, "COPPICE_JOB="+f.job.Name, "COPPICE_SLOT="+f.Slot.Format(time.RFC3339), "COPPICE_PAYLOAD="+payload,
+	return append(env, "COPPICE_JOB="+f.job.Name, "COPPICE_DUE="+f.Slot.Format(time.RFC3339), "COPPICE_PAYLOAD="+payload,
 		"COPPICE_LAST_RUN="+last.Run, "COPPICE_LAST_STATUS="+string(last.Status)), err
 }
 
