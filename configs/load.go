@@ -26,6 +26,8 @@ const maxFileSize = 1 << 20
 type Sources struct {
 	// Root is the repository's root, or "" if it is bare.
 	Root string
+	// Text, if set, is read in place of the repository's file.
+	Text []byte
 	Env  []string
 	// Flags went through AddFlags, or is nil.
 	Flags *pflag.FlagSet
@@ -103,7 +105,11 @@ func (l *loader) readFiles(s Sources) error {
 	}
 	if s.Root != "" {
 		l.inRepository, l.trusted = true, s.Trusted
-		errs = append(errs, l.readFile(filepath.Join(s.Root, FileName), FileName))
+		if s.Text != nil {
+			errs = append(errs, l.readText(FileName, s.Text))
+		} else {
+			errs = append(errs, l.readFile(filepath.Join(s.Root, FileName), FileName))
+		}
 		l.inRepository = false
 	}
 	return errors.Join(errs...)
@@ -159,6 +165,10 @@ func (l *loader) readFile(path, name string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
+	return l.readText(name, data)
+}
+
+func (l *loader) readText(name string, data []byte) error {
 	file, err := yamlfile.Parse(name, data, maxFileSize)
 	if err != nil {
 		return err

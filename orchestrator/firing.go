@@ -54,9 +54,15 @@ func (c *Client) draftJob(ctx context.Context, f jobs.Firing) (*draft, error) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		env = proc.Without(env, "COPPICE_"+strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_")))
 	})
+	branch, _ := flags.GetString("target") // AddFlags defines it
+	if branch == "" {
+		if branch, err = f.Repo.DefaultBranch(ctx); err != nil {
+			return nil, err
+		}
+	}
 	firer := &Client{
 		options: Options{Dir: c.mainCheckout(), Env: env, Flags: flags, Warn: c.options.Warn},
-		procs:   f.Procs, repo: f.Repo, home: c.home, place: c.jobsPlace(env),
+		procs:   f.Procs, repo: f.Repo, home: c.home, place: jobs.PlaceOn(ctx, f.Repo, c.jobsPlace(env), branch),
 	}
 	d, err := firer.newDraft(record.FromGoal, job.Timeout)
 	if err != nil {
@@ -64,11 +70,7 @@ func (c *Client) draftJob(ctx context.Context, f jobs.Firing) (*draft, error) {
 	}
 	d.describe(request)
 	d.run.ID, d.run.Job, d.run.Unattended, d.subject = f.Run, job.Name, job.Unattended, "job\x00"+job.Name
-	if d.origins.Of("gate") == "default" && job.Gate != "" {
-		d.settings.Config.Gate = job.Gate
-		d.notices = append(d.notices, "the checkout's files set no gate now, so the one that the job was made with serves")
-	}
-	if err := d.aimFiring(ctx); err != nil {
+	if err := d.aimFiring(ctx, branch); err != nil {
 		return nil, err
 	}
 	if err := d.findTaskFile(ctx, job); err != nil {
@@ -83,15 +85,10 @@ func (c *Client) draftJob(ctx context.Context, f jobs.Firing) (*draft, error) {
 	return d, nil
 }
 
-// aimFiring is aim for the default branch, whose upstream is fetched even if nothing is to be pushed there.
-func (d *draft) aimFiring(ctx context.Context) (err error) {
+// aimFiring is aim with another default than the current branch. An upstream is fetched even if nothing is to be pushed there.
+func (d *draft) aimFiring(ctx context.Context, branch string) (err error) {
 	config := &d.settings.Config
-	if config.Target == "" {
-		if config.Target, err = d.repo.DefaultBranch(ctx); err != nil {
-			return err
-		}
-	}
-	if config.Target == "" {
+	if config.Target = cmp.Or(config.Target, branch); config.Target == "" {
 		return badInput(errors.New("the repository's default branch is not known; name a branch with --target"))
 	}
 	upstream, follows := d.upstream(ctx, config.Target)

@@ -52,7 +52,6 @@ func (c *Client) AddJob(ctx context.Context, request JobRequest) (Job, error) {
 	if err != nil {
 		return Job{}, err
 	}
-	job.Gate = d.settings.Config.Gate
 	view, err := call(ctx, c, protocol.PutJob, protocol.PutJobRequest{Job: job, Replace: request.Replace, Env: env})
 	if err != nil {
 		return Job{}, err

@@ -36,7 +36,7 @@ func (c *Client) load(flags *pflag.FlagSet) (s setting, err error) {
 	if s.standing, err = c.place.Standing(); err != nil {
 		return setting{}, badInput(err)
 	}
-	s.config, s.origins, err = configs.Load(configs.Sources{Root: c.place.Root, Env: c.options.Env, Flags: flags, Trusted: s.standing.Trusted()})
+	s.config, s.origins, err = configs.Load(configs.Sources{Root: c.place.Root, Text: c.place.Config, Env: c.options.Env, Flags: flags, Trusted: s.standing.Trusted()})
 	if err != nil {
 		return setting{}, badInput(err)
 	}

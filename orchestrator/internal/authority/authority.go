@@ -18,6 +18,13 @@ type Place struct {
 	Root      string
 	CommonDir string
 	Env       []string
+	// Config, if set, is another branch's configuration file, which serves in place of the checkout's.
+	Config []byte
+}
+
+// Sources returns the place's configuration files and variables.
+func (p Place) Sources() configs.Sources {
+	return configs.Sources{Root: p.Root, Text: p.Config, Env: p.Env}
 }
 
 // Standing says what a repository's files ask for, and whether that is granted.
@@ -43,8 +50,11 @@ func (p Place) Standing() (Standing, error) {
 	if err != nil {
 		return Standing{}, err
 	}
-	grants, err := configs.Grants(configs.Sources{Root: p.Root, Env: p.Env})
-	config, _, _ := configs.Load(configs.Sources{Root: p.Root, Env: p.Env}) // the user may have named a plugin in the checkout
+	grants, err := configs.Grants(p.Sources())
+	if p.Config != nil { // the checkout's other files say nothing about it, and Kit judges them
+		return standingOf(grants, ledger), err
+	}
+	config, _, _ := configs.Load(p.Sources()) // the user may have named a plugin in the checkout
 	if kit, err := agents.LoadKit(agents.KitSources{Root: p.Root, Env: p.Env, Plugins: p.Expand(config.Plugins)}); err == nil {
 		grants = append(grants, kit.Grants()...)
 	}
@@ -74,7 +84,7 @@ func (p Place) Kit(config configs.Config) (*agents.Kit, error) {
 	}
 
 	// The kit's own grants are judged as loaded, since its files may change between two readings.
-	configGrants, err := configs.Grants(configs.Sources{Root: p.Root, Env: p.Env})
+	configGrants, err := configs.Grants(p.Sources())
 	sources.Trusted = err == nil
 	kit, err := agents.LoadKit(sources)
 	if err != nil || standingOf(append(configGrants, kit.Grants()...), ledger).Trusted() {

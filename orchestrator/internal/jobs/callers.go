@@ -1,6 +1,9 @@
 package jobs
 
 import (
+	"maps"
+	"slices"
+
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
 )
@@ -52,8 +55,15 @@ func (s *Service) authorize(definition *record.Job, caller protocol.JobCaller, r
 	}
 	definition.Author, definition.Declared, definition.Path = &caller.Author, false, ""
 	if caller.Run != "" {
-		definition.Flags, definition.Gate = h.Settings.Flags, h.Settings.Config.Gate
-		definition.Review, definition.Unattended = h.Run.Review, h.Run.Unattended
+		definition.Flags, definition.Review, definition.Unattended = h.Settings.Flags, h.Run.Review, h.Run.Unattended
+	} else if replaced == nil {
+		definition.Flags = caller.Flags
+	} else {
+		definition.Flags = map[string][]string{}
+		maps.Copy(definition.Flags, replaced.Flags)
+		for name, values := range caller.Flags { // the last one counts, and rules add up
+			definition.Flags[name] = slices.Concat(definition.Flags[name], values)
+		}
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"coppice/agents"
 	"coppice/configs"
 	"coppice/internal/proc"
 	"coppice/messaging"
@@ -42,6 +43,10 @@ type firing struct {
 	// begun is closed when the run is under way or cannot be, and opening says which.
 	begun   chan struct{}
 	opening record.Outcome
+	// done is closed when its end is stored, or the daemon ends.
+	done chan struct{}
+	// keyErr is set when a run was carried on without a model's key.
+	keyErr error
 	// halted ends with a *setback, to have the run stopped.
 	halted context.Context
 	halt   context.CancelCauseFunc
@@ -67,7 +72,7 @@ var errEnding = messaging.ErrDisconnected
 func (s *Service) carryOut(j *job) {
 	state := j.step.State
 	if state.Running != nil && j.firing == nil {
-		f := &firing{Firing: *state.Running, job: j.Job, last: j.step.Last, env: j.lent, config: s.config, begun: make(chan struct{})}
+		f := &firing{Firing: *state.Running, job: j.Job, last: j.step.Last, env: j.lent, config: s.config, begun: make(chan struct{}), done: make(chan struct{})}
 		if f.env == nil {
 			f.env = s.Place.Env
 		}
@@ -82,6 +87,7 @@ func (s *Service) carryOut(j *job) {
 
 // see takes a firing from its start to its end.
 func (s *Service) see(j *job, f *firing) {
+	defer close(f.done)
 	budget, err := s.begin(f)
 	f.opening = record.Outcome{Firing: f.Firing, Status: record.Running}
 	ending := s.ctx.Err() != nil || errors.Is(err, errEnding)
@@ -128,6 +134,7 @@ func (s *Service) begin(f *firing) (budget float64, err error) {
 		if err != nil { // its models stop for want of a key, and keep their work
 			s.Log.Printf("job %s: %v", f.job.Name, err)
 		}
+		f.keyErr = agents.CheckKey(env)
 		_, err := protocol.Supply.Call(s.ctx, s.Bus, protocol.SupplyRequest{Env: env, Run: f.Run, Only: true})
 		return 0, err
 	}

@@ -102,6 +102,9 @@ func (w *watched) outcome(f *firing) record.Outcome {
 			if report = append(report, line); outcome.Reason == "" {
 				outcome.Reason = string(state.Reason)
 			}
+			if f.keyErr != nil && strings.HasPrefix(state.Detail, f.keyErr.Error()) {
+				outcome.Reason = reasonKey
+			}
 		}
 	}
 	if w.Run.PullRequest != "" {
@@ -116,6 +119,38 @@ func (w *watched) outcome(f *firing) record.Outcome {
 	return outcome
 }
 
+// catchUp waits for the firings whose runs have just ended. Without it, whoever
+// saw one end could still find it running, and have the next skipped for that.
+func (s *Service) catchUp() {
+	begun := map[string]*firing{}
+	s.mu.Lock()
+	for _, j := range s.byID {
+		if j.firing != nil {
+			select {
+			case <-j.firing.begun:
+				begun[j.firing.Run] = j.firing
+			default:
+			}
+		}
+	}
+	s.mu.Unlock()
+	if len(begun) == 0 {
+		return
+	}
+	going, _ := protocol.Runs.Call(s.ctx, s.Bus, protocol.RunsRequest{Active: true}) // it fails only when the daemon ends
+	for _, run := range going {
+		delete(begun, run.ID)
+	}
+	resumed, cancel := context.WithTimeout(s.ctx, 5*time.Second) // one may have been, before its end was seen
+	defer cancel()
+	for _, f := range begun {
+		select {
+		case <-f.done:
+		case <-resumed.Done():
+		}
+	}
+}
+
 // finish stores how a firing ended, and gives the next its turn.
 func (s *Service) finish(j *job, f *firing, outcome record.Outcome) error {
 	_ = os.Remove(s.payloadFile(f.Run)) // most have none
@@ -125,7 +160,7 @@ func (s *Service) finish(j *job, f *firing, outcome record.Outcome) error {
 	failures := j.step.Failures
 	if outcome.Status == record.Succeeded {
 		failures = 0
-	} else if outcome.Status == record.Failed || outcome.Reason == reasonWaited || outcome.Reason == string(record.ReasonTimeout) {
+	} else if outcome.Status == record.Failed || slices.Contains([]string{reasonWaited, reasonKey, string(record.ReasonTimeout)}, outcome.Reason) {
 		failures++
 		if err := s.failed(j, outcome, failures); err != nil {
 			return err

@@ -60,6 +60,7 @@ var errNoCaller = refuse("the request does not say whose it is")
 
 func serve[Request, Reply any](s *Service, answer func(Request) (Reply, error)) func(context.Context, Request) (Reply, error) {
 	return func(_ context.Context, request Request) (Reply, error) {
+		s.catchUp()
 		return locked(s, func() (Reply, error) { return answer(request) })
 	}
 }
@@ -112,6 +113,7 @@ func (s *Service) list(protocol.None) (protocol.JobList, error) {
 }
 
 func (s *Service) control(ctx context.Context, request protocol.ControlJobRequest) (protocol.JobReply, error) {
+	s.catchUp()
 	var started *firing
 	reply, err := locked(s, func() (reply protocol.JobReply, err error) {
 		j, err := s.find(request.Job)

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -17,21 +18,24 @@ import (
 	"coppice/messaging"
 	"coppice/orchestrator/internal/authority"
 	"coppice/orchestrator/internal/keys"
+	"coppice/orchestrator/internal/notice"
 	"coppice/orchestrator/internal/record"
 	"coppice/scheduler"
+	"coppice/worktree"
 )
 
 // refresh follows the configuration's files and the user's trust. While a file
 // has a mistake, the last good settings hold. An error is the store's.
 func (s *Service) refresh() error {
 	defer s.listen()
-	sources := configs.Sources{Root: s.Place.Root, Env: s.Place.Env}
-	stamp := stampOf(append(configs.Files(sources), s.Place.LedgerPath()))
+	stamp := stampOf(append(configs.Files(s.Place.Sources()), s.Place.LedgerPath(), filepath.Join(s.Place.CommonDir, "HEAD")))
 	if stamp == s.stamp {
 		return nil
 	}
 	s.stamp, s.problems = stamp, nil
-	standing, err := s.Place.Standing()
+	place := PlaceOn(s.ctx, s.Repo, s.Place, "")
+	sources := place.Sources()
+	standing, err := place.Standing()
 	var config configs.Config
 	if sources.Trusted = standing.Trusted(); err == nil {
 		config, _, err = configs.Load(sources)
@@ -41,8 +45,26 @@ func (s *Service) refresh() error {
 		return nil
 	}
 	s.config = config
-	// Another branch's file may lack jobs that the default branch's has.
-	return s.declare(config.Jobs, s.Place.TrustsNothing() || !s.offDefaultBranch())
+	return s.declare(config.Jobs)
+}
+
+// PlaceOn gives the checkout the configuration file of a branch, or for "" of the
+// default one, if it has another's. So jobs do not change with what is checked out.
+// Whatever git cannot tell leaves the checkout's own in force.
+func PlaceOn(ctx context.Context, repo *worktree.Repo, place authority.Place, branch string) authority.Place {
+	if branch == "" {
+		branch, _ = repo.DefaultBranch(ctx)
+	}
+	tip, tipErr := repo.Tip(ctx, worktree.Target{Branch: branch})
+	head, headErr := repo.Resolve(ctx, "HEAD")
+	if tipErr != nil || headErr != nil || tip == head {
+		return place
+	}
+	checkedOut, _ := repo.ReadFile(ctx, head, configs.FileName)
+	if committed, err := repo.ReadFile(ctx, tip, configs.FileName); err == nil && !bytes.Equal(committed, checkedOut) {
+		place.Config = append([]byte{}, committed...)
+	}
+	return place
 }
 
 func stampOf(paths []string) string {
@@ -61,15 +83,9 @@ func (s *Service) complain(err error) {
 	s.problems = append(s.problems, err.Error())
 }
 
-func (s *Service) offDefaultBranch() bool {
-	current, currentErr := s.Repo.CurrentBranch(s.ctx)
-	usual, err := s.Repo.DefaultBranch(s.ctx)
-	return errors.Join(currentErr, err) == nil && usual != "" && current != usual
-}
-
-// declare brings the stored jobs in line with the declared ones. If the list is
-// complete, a job that it lacks is paused, and so keeps its history.
-func (s *Service) declare(declared []configs.Job, complete bool) error {
+// declare brings the stored jobs in line with the declared ones. One that is
+// gone is paused, and so keeps its history.
+func (s *Service) declare(declared []configs.Job) error {
 	names := map[string]bool{}
 	for _, d := range declared {
 		names[d.Name] = true
@@ -79,20 +95,26 @@ func (s *Service) declare(declared []configs.Job, complete bool) error {
 			s.complain(fmt.Errorf("%s: %w", d.Source, err))
 		}
 	}
+	var gone []string
 	for _, j := range s.byID {
-		if complete && j.Declared && !names[j.Name] && j.step.PausedFor != undeclared {
-			j.step.PausedBefore = j.step.PausedFor
-			if err := s.pause(j, undeclared); err != nil {
-				return err
-			}
+		if !j.Declared || names[j.Name] || j.step.PausedFor == undeclared {
+			continue
 		}
+		if j.step.PausedBefore = j.step.PausedFor; j.status() == active {
+			gone = append(gone, j.Name)
+		}
+		if err := s.pause(j, undeclared); err != nil {
+			return err
+		}
+	}
+	if slices.Sort(gone); len(gone) > 0 {
+		s.notify(notice.Notice{Event: "job_paused", Title: "Jobs are paused", Text: "These are no longer declared, or wait for `coppice trust`: " + strings.Join(gone, ", ")})
 	}
 	return nil
 }
 
 func (s *Service) declareOne(d configs.Job) (err error) {
 	definition, j := Declared(d, s.Place.Root), s.byName[d.Name]
-	definition.Gate = s.config.Gate
 	if j != nil {
 		if !j.Declared {
 			return fmt.Errorf("the name %q is taken by a job that is not declared; remove that one, or rename this", d.Name)

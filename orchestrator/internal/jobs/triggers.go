@@ -127,6 +127,7 @@ func (s deliveries) Token(name string) string {
 }
 
 func (s deliveries) Deliver(_ context.Context, request trigger.Request) (trigger.Result, error) {
+	s.catchUp()
 	return locked(s.Service, func() (trigger.Result, error) {
 		j := s.byName[request.Job]
 		if j == nil || j.step.State.Paused {

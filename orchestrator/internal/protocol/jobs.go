@@ -45,6 +45,8 @@ type JobCaller struct {
 	Author record.Author `json:"author"`
 	// Run is the agent's, or "" for a session.
 	Run string `json:"run"`
+	// Flags is a session's, as in record.Settings.
+	Flags map[string][]string `json:"flags"`
 }
 
 // PutJobRequest adds a job, or with Replace redefines the one of its name. A

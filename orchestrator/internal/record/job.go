@@ -43,8 +43,6 @@ type Job struct {
 	Unattended bool          `json:"unattended,omitempty"`
 	// Flags is as in Settings.
 	Flags map[string][]string `json:"overrides,omitempty"`
-	// Gate is the one in force when the job was made. It serves when the checkout's files set none.
-	Gate string `json:"gate,omitempty"`
 
 	// Author is nil for a person's job. Declared is set for one from the repository's file.
 	Author   *Author `json:"author,omitempty"`

@@ -135,6 +135,9 @@ func (a *attempt) restore(ctx context.Context) ([]agents.Input, error) {
 // brief has an id that follows its text, so that a corrected prompt reaches a resumed agent.
 func (a *attempt) brief() agents.Input {
 	text := a.Spec.Prompt
+	if a.Spec.Briefing != "" {
+		text += "\n\n" + a.Spec.Briefing
+	}
 	if a.Spec.Command != "" {
 		text += "\n\nThis command has already been run in your worktree, and what it changed is part of your work:\n\n" + a.Spec.Command
 	}
