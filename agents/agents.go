@@ -46,6 +46,8 @@ type Agent struct {
 	Tools []Tool
 	// Observe, if set, is called concurrently and must not block.
 	Observe func(Event)
+	// Wrote, if set, is called after each call that may have changed files by other means than a command of the Workspace or Sandbox.
+	Wrote func()
 	// Ask waits for a person's answer. When nil, all that needs one is denied. It is called concurrently.
 	Ask func(context.Context, Question) (Answer, error)
 	// Denied, if set, is told of each call that is denied. It is called concurrently.

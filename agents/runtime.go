@@ -12,6 +12,7 @@ import (
 	"coppice/agents/internal/chat"
 	"coppice/agents/internal/claude"
 	"coppice/agents/internal/history"
+	"coppice/agents/internal/permission"
 	"coppice/agents/internal/retry"
 )
 
@@ -106,4 +107,10 @@ func (a Agent) report(activity string, used Usage) {
 
 func (a Agent) reportCall(call chat.Block) {
 	a.report(call.Label(a.Workspace.Dir()), Usage{})
+}
+
+func (a Agent) reportWrite(effect permission.Effect) {
+	if a.Wrote != nil && (effect == permission.WritesFiles || effect == permission.Changes || effect == permission.External) {
+		a.Wrote()
+	}
 }

@@ -17,6 +17,8 @@ var ErrTurnLimit = errors.New("turn limit reached")
 type Input struct {
 	ID   string `json:"id"`
 	Text string `json:"text"`
+	// Quiet mail is no reason for a model that has finished to go on.
+	Quiet bool `json:"-"`
 }
 
 // Loop is one run of one agent.

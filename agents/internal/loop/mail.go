@@ -2,6 +2,8 @@ package loop
 
 import (
 	"context"
+	"errors"
+	"slices"
 )
 
 // Mailbox holds an agent's mail.
@@ -20,7 +22,7 @@ func (l *Loop) listen(ctx context.Context) error {
 		posted, held := l.Events.take()
 		err := l.takeInputs(ctx, posted)
 		if err == nil && l.Mail != nil {
-			err = l.Mail.Deliver(ctx, func(mail []Input) error { return l.takeInputs(ctx, mail) })
+			err = l.takeMail(ctx, held == nil && l.History.Finished())
 		}
 		if err != nil || held == nil || !l.History.Finished() {
 			return err
@@ -29,6 +31,22 @@ func (l *Loop) listen(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+var errLeftUnread = errors.New("left unread")
+
+// takeMail leaves the mail unread if the agent is about to end, and all of it is quiet.
+func (l *Loop) takeMail(ctx context.Context, ending bool) error {
+	err := l.Mail.Deliver(ctx, func(mail []Input) error {
+		if ending && !slices.ContainsFunc(mail, func(m Input) bool { return !m.Quiet }) {
+			return errLeftUnread
+		}
+		return l.takeInputs(ctx, mail)
+	})
+	if errors.Is(err, errLeftUnread) {
+		return nil
+	}
+	return err
 }
 
 // idle returns when there is mail, or changed is closed.
