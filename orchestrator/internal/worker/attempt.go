@@ -31,6 +31,8 @@ type attempt struct {
 	transcript *transcript
 	result     protocol.Result
 
+	editing editing
+
 	// slotUse keeps snapshots apart from moving and releasing the slot.
 	slotUse sync.Mutex
 	slot    *worktree.Slot

@@ -39,7 +39,7 @@ func (a *attempt) shell(ctx context.Context, in proc.Launcher, script string, fa
 		failure.detail = fmt.Sprintf("%s did not succeed\n%s", failure.detail, detail)
 		return "", &failure
 	}
-	err := proc.Run(ctx, in, proc.Command{Args: proc.Shell(script), Stdout: output, Stderr: output})
+	err := proc.Run(ctx, announced{a, in}, proc.Command{Args: proc.Shell(script), Stdout: output, Stderr: output})
 	if exit, ok := errors.AsType[*proc.ExitError](err); ok {
 		failure.detail = fmt.Sprintf("%s ended with exit status %d\n%s", failure.detail, exit.Code, detail)
 		return "", &failure

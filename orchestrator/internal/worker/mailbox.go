@@ -6,6 +6,7 @@ import (
 
 	"coppice/agents"
 	"coppice/orchestrator/internal/protocol"
+	"coppice/orchestrator/internal/record"
 )
 
 // longPoll is how long a request that its attempt has given up can outlive it.
@@ -25,7 +26,7 @@ func (m mailbox) Deliver(ctx context.Context, store func([]agents.Input) error) 
 		if message.Landed && message.From.Run == m.ref.Run && !reviewsSnapshot {
 			message.Note += " " + m.follow(ctx)
 		}
-		inputs[i] = agents.Input{ID: message.ID, Text: message.Framed()}
+		inputs[i] = agents.Input{ID: message.ID, Text: message.Framed(), Quiet: message.Urge == record.Quiet}
 	}
 	if err := store(inputs); err != nil {
 		return err
