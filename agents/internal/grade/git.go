@@ -73,7 +73,7 @@ func (g *grader) git(s state, words []string) {
 			g.add(s, Part{Words: words, Spellings: append(spellings, "git "+Unknown), Opaque: true})
 			return
 		}
-		if !defined && g.Alias != nil {
+		if !defined && g.Alias != nil && g.spend(aliasWork) {
 			alias = g.Alias(c.dir, c.rest[0])
 		}
 		if alias == "" {
@@ -108,26 +108,26 @@ func aliasWords(alias string) []string {
 // shellAlias follows an alias that git gives to sh, at the top of the repository.
 func (g *grader) shellAlias(c gitCall, alias string, spellings []string) {
 	g.add(c.state, Part{Words: c.typed, Spellings: spellings, Opaque: c.odd || !g.ownRepository(c.dir)})
-	code := alias[len("!"):]
+	code := []string{alias[len("!"):]}
 	for _, arg := range c.rest[1:] {
-		code += " '" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		code = append(code, "'"+strings.ReplaceAll(arg, "'", `'\''`)+"'")
 	}
 	at := c.child()
 	if at.dir = Unknown; g.ownRepository(c.dir) {
 		at.dir = g.Root
 	}
-	g.script(at, code, syntax.LangBash)
+	g.script(at, strings.Join(code, " "), syntax.LangBash)
 }
 
 func (g *grader) subcommand(c gitCall, spellings []string) {
 	plain := slices.Concat([]string{"git"}, c.rest)
 	part := Part{Words: plain, Spellings: spellings, Opaque: c.odd || !g.ownRepository(c.dir)}
 	if typed := strings.Join(c.typed, " "); part.Opaque {
-		part.Words, part.Spellings = c.typed, append(spellings, strings.Join(plain, " "))
+		part.Words, part.Spellings = c.typed, append(part.Spellings, strings.Join(plain, " "))
 	} else if len(spellings) == 0 && allKnown(c.typed) {
 		part.Typed = typed
 	} else {
-		part.Spellings = append(spellings, typed)
+		part.Spellings = append(part.Spellings, typed)
 	}
 	if len(c.rest) == 0 {
 		g.add(c.state, part)

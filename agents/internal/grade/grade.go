@@ -16,6 +16,8 @@ const (
 	// maxWork bounds what loops, braces and globs expand to: bytes of text, and stepWork for each word or statement.
 	maxWork  = 2 << 20
 	stepWork = 64
+	// aliasWork is the cost of asking git, which starts a process.
+	aliasWork = maxWork / 256
 )
 
 // grader follows one command.

@@ -141,8 +141,8 @@ func (p Policy) decide(r Request, s subject) Verdict {
 		return Verdict{Decision: rule.Deny, Source: "plan mode", Why: "in plan mode nothing may write, and only read-only commands run, until a person approves a plan"}
 	}
 	// In other modes a sandbox holds such an agent, or a person is asked.
-	if p.ReadOnly && p.Mode == Bypass && s.writes() {
-		return Verdict{Decision: rule.Deny, Source: typeSource, Why: "a read-only agent with no sandbox may only do what is known to be read-only"}
+	if p.ReadOnly && p.Mode == Bypass && r.Effect == RunsCommands && s.writes() {
+		return Verdict{Decision: rule.Deny, Source: typeSource, Why: "a read-only agent with no sandbox may run only read-only commands"}
 	}
 	if !p.listsCover(r, s) {
 		return Verdict{Decision: rule.Deny, Source: typeSource, Why: "its list of tools does not cover this use of " + r.Tool}

@@ -57,7 +57,7 @@ func TestModes(t *testing.T) {
 		{bash("echo x > new"), "ask allow ask allow deny deny deny"},
 		{outside("ls"), "ask ask allow allow deny allow allow"},
 		{outside("make"), "ask ask ask allow deny deny deny"},
-		{mcp("db__query"), "ask ask ask allow deny deny deny"},
+		{mcp("db__query"), "ask ask ask allow deny deny allow"},
 		{spawn("Explore"), "allow allow allow allow allow allow allow"},
 		{Request{Tool: "CronCreate", Effect: Changes}, "allow allow allow allow deny deny deny"},
 		{Request{Tool: "Monitor", Command: "make"}, "ask allow ask allow deny deny deny"},
