@@ -4,14 +4,17 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
 
 const maxBreakpoints = 4
 
+var identifier = regexp.MustCompile(`^[\w-]+$`)
+
 // check returns the reason for which the real API would answer 400.
-func (p prompt) check(contextLimit int64) error {
+func (p prompt) check() error {
 	switch {
 	case p.Model == "" || p.MaxTokens <= 0:
 		return errors.New("model and max_tokens are required")
@@ -23,8 +26,6 @@ func (p prompt) check(contextLimit int64) error {
 		return fmt.Errorf("a maximum of %d blocks with cache_control may be provided", maxBreakpoints)
 	case slices.ContainsFunc(p.System, emptyText):
 		return errors.New("system: text content blocks must be non-empty")
-	case contextLimit > 0 && p.tokens() > contextLimit:
-		return fmt.Errorf("prompt is too long: %d tokens > %d maximum", p.tokens(), contextLimit)
 	}
 	if err := p.checkTools(); err != nil {
 		return err
@@ -64,6 +65,8 @@ func (p prompt) checkContent(i int) error {
 			return errors.New("text content blocks must be non-empty")
 		case b.Type == "tool_use" && !bytes.HasPrefix(b.Input, []byte("{")):
 			return errors.New("tool_use.input must be an object")
+		case b.Type == "tool_use" && (!identifier.MatchString(b.ID) || b.Name == ""):
+			return errors.New("tool_use needs a name, and an id of letters, digits, _ and -")
 		case b.Type == "thinking" && b.Signature != p.sign(i, b.Thinking),
 			b.Type == "redacted_thinking" && b.Data != p.sign(i, ""):
 			return errors.New("invalid signature in thinking block: it, or what comes before it, has changed")

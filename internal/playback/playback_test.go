@@ -101,7 +101,7 @@ func TestScript(t *testing.T) {
 		t.Fatal(err)
 	}
 	for turn, want := range []Reply{
-		{Delay: 2 * time.Second, Calls: []Call{{"A", `{"list":[true,{"k":"v"}],"number":1,"quoted":"1","text":"a\n"}`}, {"B", `{"cut`}}},
+		{Delay: 2 * time.Second, Calls: []Call{{Name: "A", Input: `{"list":[true,{"k":"v"}],"number":1,"quoted":"1","text":"a\n"}`}, {Name: "B", Input: `{"cut`}}},
 		{Text: "Done."},
 		{refusal: `the script for "first" has ended; it was last told ""`},
 	} {

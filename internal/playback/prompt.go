@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// prompt is the body of a Messages request.
+// prompt is the body of a Messages request. Those of the other APIs are converted to it.
 type prompt struct {
 	Model     string    `json:"model"`
 	MaxTokens int64     `json:"max_tokens"`
@@ -21,6 +21,9 @@ type prompt struct {
 		Type string `json:"type"`
 	} `json:"thinking"`
 	CacheControl json.RawMessage `json:"cache_control"`
+
+	// withUsage says that a request of Chat Completions asked for it.
+	withUsage bool
 }
 
 type message struct {
@@ -74,6 +77,11 @@ func (p prompt) request() Request {
 	}
 	for _, tool := range p.Tools {
 		r.Tools = append(r.Tools, tool.Name)
+	}
+	for _, b := range p.blocks() {
+		if strings.HasSuffix(b.Type, "thinking") {
+			r.Thoughts++
+		}
 	}
 	for _, m := range p.Messages {
 		if m.Role == "assistant" {

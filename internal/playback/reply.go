@@ -4,6 +4,8 @@ import "time"
 
 // Request is what a client asked, reduced to what picks a reply.
 type Request struct {
+	// API is messages, responses or chat.
+	API    string
 	Model  string
 	System string
 	// Tools holds the names of the tools on offer.
@@ -16,11 +18,14 @@ type Request struct {
 	LastText string
 	// Thinking is the type of thinking asked for, if any.
 	Thinking string
+	// Thoughts counts the blocks or items of thinking that were sent back.
+	Thoughts int
 	// Breakpoints counts the places marked for caching.
 	Breakpoints int
 }
 
-// Reply is one turn of the model, or a fault in its place.
+// Reply is one turn of the model, or a fault in its place. Stop reasons and
+// the types of errors are those of Messages, and are translated for the other APIs.
 type Reply struct {
 	Thinking string `yaml:"thinking"`
 	// Redacted adds a redacted thinking block.
@@ -37,6 +42,8 @@ type Reply struct {
 	// Status is an HTTP error to answer with.
 	Status     int           `yaml:"status"`
 	RetryAfter time.Duration `yaml:"retry_after"`
+	// ErrorCode goes with Status in OpenAI's APIs, such as insufficient_quota.
+	ErrorCode string `yaml:"error_code"`
 	// StreamError is the type of an error event, such as overloaded_error, that follows the content.
 	StreamError string `yaml:"stream_error"`
 	// PingFor is how long the stream holds only pings before its content.
@@ -53,6 +60,10 @@ type Reply struct {
 type Call struct {
 	Name  string `yaml:"name"`
 	Input JSON   `yaml:"input"`
+	// ID, if set, takes the place of a random one.
+	ID *string `yaml:"id"`
+	// Namespace is that of the tool, in Responses.
+	Namespace string `yaml:"namespace"`
 }
 
 // JSON is sent as it is, so it may be cut off. In a script it can be a mapping.

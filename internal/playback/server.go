@@ -1,13 +1,15 @@
-// Package playback stands in for a model. It serves the streaming Messages
-// protocol on loopback, and refuses the requests that the real API refuses.
+// Package playback stands in for a model. It serves the streaming forms of Anthropic's Messages
+// and OpenAI's Responses and Chat Completions on loopback, and refuses what the real APIs refuse.
 package playback
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,7 +36,10 @@ func Start(answer func(Request) Reply) (*Server, error) {
 	}
 	s := &Server{answer: answer, url: "http://" + listener.Addr().String()}
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /v1/messages", s.serve)
+	for path, p := range protocols {
+		mux.HandleFunc("POST /v1/"+path, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, p, key) })
+		mux.HandleFunc("POST /keyless/v1/"+path, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, p, "") })
+	}
 	s.http = &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
 	go func() { _ = s.http.Serve(listener) }() // returns when closed
 	return s, nil
@@ -43,7 +48,15 @@ func Start(answer func(Request) Reply) (*Server, error) {
 // URL returns the server's base URL.
 func (s *Server) URL() string { return s.url }
 
-// Env returns the variables that point a client at the server.
+// KeylessURL is like URL for a local server. It refuses any key, which would be one meant for elsewhere.
+func (s *Server) KeylessURL() string { return s.url + "/keyless" }
+
+// OpenAIEnv returns the variables that point a client of OpenAI's at the server.
+func (s *Server) OpenAIEnv() []string {
+	return []string{"OPENAI_BASE_URL=" + s.url + "/v1", "OPENAI_API_KEY=" + key}
+}
+
+// Env returns the variables that point a client of Anthropic's at the server.
 func (s *Server) Env() []string {
 	return []string{"ANTHROPIC_BASE_URL=" + s.url, "ANTHROPIC_API_KEY=" + key}
 }
@@ -61,21 +74,33 @@ func (s *Server) Refusals() []string {
 	return slices.Clone(s.refusals)
 }
 
-func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
-	if r.Header.Get("X-Api-Key") != key && r.Header.Get("Authorization") != "Bearer "+key {
-		s.refuse(w, http.StatusUnauthorized, "invalid x-api-key")
+func (s *Server) serve(w http.ResponseWriter, r *http.Request, api protocol, key string) {
+	refuse := func(status int, code, why string) {
+		s.mu.Lock()
+		s.refusals = append(s.refusals, why)
+		s.mu.Unlock()
+		api.writeError(w, status, code, why)
+	}
+	given := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	if api.name == "messages" || key == "" {
+		given = cmp.Or(r.Header.Get("X-Api-Key"), given)
+	}
+	if given != key {
+		refuse(http.StatusUnauthorized, "invalid_api_key", "invalid API key")
 		return
 	}
-	var p prompt
-	if err := json.NewDecoder(r.Body).Decode(&p); err != nil {
-		s.refuse(w, http.StatusBadRequest, err.Error())
+	p, err := api.read(json.NewDecoder(r.Body))
+	if err != nil {
+		refuse(http.StatusBadRequest, "", err.Error())
 		return
 	}
-	if err := p.check(s.contextLimit.Load()); err != nil {
-		s.refuse(w, http.StatusBadRequest, err.Error())
+	if limit := s.contextLimit.Load(); limit > 0 && p.tokens() > limit {
+		refuse(http.StatusBadRequest, "context_length_exceeded", fmt.Sprintf(api.tooLong, p.tokens(), limit))
 		return
 	}
-	reply := s.answer(p.request())
+	request := p.request()
+	request.API = api.name
+	reply := s.answer(request)
 	select {
 	case <-time.After(reply.Delay):
 	case <-r.Context().Done():
@@ -83,35 +108,17 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	switch {
 	case reply.refusal != "":
-		s.refuse(w, http.StatusBadRequest, reply.refusal)
+		refuse(http.StatusBadRequest, "", reply.refusal)
 	case reply.Status != 0:
 		if reply.RetryAfter > 0 {
 			w.Header().Set("Retry-After", fmt.Sprint(reply.RetryAfter.Seconds()))
 		}
-		writeError(w, reply.Status, http.StatusText(reply.Status))
+		api.writeError(w, reply.Status, reply.ErrorCode, http.StatusText(reply.Status))
 	default:
-		stream{w}.play(r.Context(), p, reply)
+		w.Header().Set("Content-Type", "text/event-stream")
+		reply.Usage = cmp.Or(reply.Usage, Usage{InputTokens: p.tokens(), OutputTokens: reply.tokens()})
+		api.play(stream{w}, r.Context(), p, reply)
 	}
-}
-
-func (s *Server) refuse(w http.ResponseWriter, status int, why string) {
-	s.mu.Lock()
-	s.refusals = append(s.refusals, why)
-	s.mu.Unlock()
-	writeError(w, status, why)
-}
-
-func writeError(w http.ResponseWriter, status int, message string) {
-	kind, ok := map[int]string{
-		400: "invalid_request_error", 401: "authentication_error", 403: "permission_error", 404: "not_found_error",
-		413: "request_too_large", 429: "rate_limit_error", 529: "overloaded_error",
-	}[status]
-	if !ok {
-		kind = "api_error"
-	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	fmt.Fprintf(w, `{"type":"error","error":{"type":%s,"message":%s}}`, quote(kind), quote(message))
 }
 
 func quote(text string) []byte {

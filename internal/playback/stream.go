@@ -20,20 +20,27 @@ type stream struct{ w http.ResponseWriter }
 
 // send writes one event. Its other fields are JSON members, each led by a comma.
 func (s stream) send(event, fields string) {
-	fmt.Fprintf(s.w, "event: %s\ndata: {\"type\":%q%s}\n\n", event, event, fields)
+	s.write(fmt.Sprintf("event: %s\ndata: {\"type\":%q%s}", event, event, fields))
+}
+
+func (s stream) write(lines string) {
+	fmt.Fprint(s.w, lines, "\n\n")
 	_ = http.NewResponseController(s.w).Flush() // a client that has left needs no more
+}
+
+func (s stream) ping(ctx context.Context, length time.Duration, lines string) {
+	for end := time.Now().Add(length); time.Now().Before(end) && ctx.Err() == nil; time.Sleep(pingInterval) {
+		s.write(lines)
+	}
 }
 
 func (s stream) play(ctx context.Context, p prompt, reply Reply) {
 	blocks := reply.blocks(p)
-	usage := cmp.Or(reply.Usage, Usage{InputTokens: p.tokens(), OutputTokens: reply.tokens()})
-	s.w.Header().Set("Content-Type", "text/event-stream")
+	usage := reply.Usage
 	s.send("message_start", fmt.Sprintf(`,"message":{"id":"msg_%s","type":"message","role":"assistant","model":%s,"content":[],`+
 		`"usage":{"input_tokens":%d,"cache_read_input_tokens":%d,"cache_creation_input_tokens":%d,"output_tokens":1}}`,
 		rand.Text(), quote(p.Model), usage.InputTokens, usage.CacheReadTokens, usage.CacheWriteTokens))
-	for end := time.Now().Add(reply.PingFor); time.Now().Before(end) && ctx.Err() == nil; time.Sleep(pingInterval) {
-		s.send("ping", "")
-	}
+	s.ping(ctx, reply.PingFor, "event: ping\ndata: {\"type\":\"ping\"}")
 	for i, b := range blocks {
 		s.send("content_block_start", fmt.Sprintf(`,"index":%d,"content_block":%s`, i, b.start))
 		for _, delta := range b.deltas {
@@ -72,7 +79,7 @@ func (r Reply) blocks(p prompt) []streamedBlock {
 		blocks = append(blocks, streamedBlock{`{"type":"text","text":""}`, deltas("text_delta", "text", r.Text)})
 	}
 	for _, call := range r.Calls {
-		start := fmt.Sprintf(`{"type":"tool_use","id":"toolu_%s","name":%s,"input":{}}`, rand.Text(), quote(call.Name))
+		start := fmt.Sprintf(`{"type":"tool_use","id":%s,"name":%s,"input":{}}`, quote(call.id("toolu_")), quote(call.Name))
 		blocks = append(blocks, streamedBlock{start, deltas("input_json_delta", "partial_json", string(call.Input))})
 	}
 	return blocks
@@ -80,10 +87,25 @@ func (r Reply) blocks(p prompt) []streamedBlock {
 
 func deltas(kind, field, text string) []string {
 	var all []string
-	for piece := range slices.Chunk([]rune(text), runesInDelta) {
-		all = append(all, fmt.Sprintf(`{"type":%q,%q:%s}`, kind, field, quote(string(piece))))
+	for _, piece := range pieces(text) {
+		all = append(all, fmt.Sprintf(`{"type":%q,%q:%s}`, kind, field, piece))
 	}
 	return all
+}
+
+// pieces cuts text into JSON strings.
+func pieces(text string) (all [][]byte) {
+	for piece := range slices.Chunk([]rune(text), runesInDelta) {
+		all = append(all, quote(string(piece)))
+	}
+	return all
+}
+
+func (c Call) id(prefix string) string {
+	if c.ID != nil {
+		return *c.ID
+	}
+	return prefix + rand.Text()
 }
 
 func (r Reply) stop() string {
