@@ -19,11 +19,16 @@ import (
 
 // launch starts a run for a session. A task without an author gets the run's.
 func (c *Client) launch(ctx context.Context, l toolbox.Launch) (run string, err error) {
+	return c.launchOn(ctx, "", l)
+}
+
+// launchOn is launch for a target other than the sessions' usual one.
+func (c *Client) launchOn(ctx context.Context, target string, l toolbox.Launch) (run string, err error) {
 	run, started, err := c.runOfCall(ctx, l.ID, l.Author.Address)
 	if err != nil || started {
 		return run, err
 	}
-	d, err := c.sessionDraft(ctx)
+	d, err := c.sessionDraft(ctx, target)
 	if err != nil {
 		return "", err
 	}
@@ -60,12 +65,13 @@ func (d *draft) checkAgent(spec *record.Spec) error {
 
 // sessionDraft aims at the default branch unless a target is set, since a session
 // outlasts whatever the user happens to have checked out.
-func (c *Client) sessionDraft(ctx context.Context) (*draft, error) {
+func (c *Client) sessionDraft(ctx context.Context, target string) (*draft, error) {
 	d, err := c.newDraft(record.FromFile, 0)
 	if err != nil {
 		return nil, err
 	}
-	if config := &d.settings.Config; config.Target == "" {
+	config := &d.settings.Config
+	if config.Target = cmp.Or(target, config.Target); config.Target == "" {
 		if config.Target, err = c.repo.DefaultBranch(ctx); err != nil {
 			return nil, err
 		} else if config.Target == "" {

@@ -16,16 +16,27 @@ import (
 	"coppice/orchestrator"
 )
 
+type initResult struct {
+	configs.Proposal
+	Clients []clientSetup `json:"clients"`
+}
+
 func (a *app) initCommand() *cobra.Command {
 	var dryRun bool
+	var named []string
 	cmd := &cobra.Command{
 		Use:   "init",
-		Short: "Propose a gate and a setup from the repository's files",
-		Long:  "Writes the proposal to " + configs.FileName + ", unless that file exists.",
-		Args:  cobra.NoArgs,
-		RunE: a.inRepository(func(_ context.Context, client *orchestrator.Client, _ []string) error {
+		Short: "Propose a gate and a setup, and offer to connect Claude Code and Codex",
+		Long: "Writes the proposal to " + configs.FileName + ", unless that file exists. On a terminal it then shows\n" +
+			"what it would add to the settings of Claude Code and Codex, and asks.",
+		Args: cobra.NoArgs,
+		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, _ []string) error {
 			if client.Root() == "" {
 				return usageError(errors.New("a bare repository has no files to look at, and no place for " + configs.FileName))
+			}
+			setups, err := a.planClients(client.Root(), named)
+			if err != nil {
+				return err
 			}
 			proposal := configs.Propose(client.Root())
 			if !dryRun {
@@ -33,10 +44,19 @@ func (a *app) initCommand() *cobra.Command {
 					return err
 				}
 			}
-			return show(a, proposal, func(w io.Writer, p configs.Proposal) { fmt.Fprint(w, display.Text(p.YAML())) })
+			if !a.json {
+				fmt.Fprint(a.stdout, display.Text(proposal.YAML()))
+			}
+			for i := range setups {
+				if err := a.setUpClient(ctx, &setups[i], dryRun); err != nil {
+					return err
+				}
+			}
+			return show(a, initResult{proposal, setups}, func(io.Writer, initResult) {})
 		}),
 	}
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only print the proposal")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only print the proposal and the changes")
+	cmd.Flags().StringSliceVar(&named, "client", nil, "connect `PROGRAM`s without asking: claude, codex")
 	return cmd
 }
 

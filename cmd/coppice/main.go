@@ -38,6 +38,9 @@ func execute() int {
 
 	a := &app{stdout: os.Stdout, stderr: os.Stderr}
 	cmd, err := a.root().ExecuteContextC(ctx)
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return int(code)
+	}
 	_, badInput := errors.AsType[*orchestrator.InputError](err)
 	switch {
 	case err == nil:
@@ -84,9 +87,10 @@ func (a *app) root() *cobra.Command {
 	}
 	group("Work:", a.runCommand(), a.landCommand(), a.waitCommand(), a.stopCommand(), a.resumeCommand(), a.undoCommand(), a.cronCommand())
 	group("Look:", a.statusCommand(), a.runsCommand(), a.tasksCommand(), a.queueCommand(), a.logsCommand(), a.diffCommand(), a.pathCommand(), a.typesCommand())
-	group("Talk:", a.agentsCommand(), a.sendCommand(), a.mailCommand(), a.attachCommand())
+	group("Talk:", a.agentsCommand(), a.sendCommand(), a.mailCommand(), a.attachCommand(), a.sessionCommand(), a.mcpCommand())
 	group("Decide:", a.inboxCommand(), a.approveCommand(), a.denyCommand(), a.answerCommand(), a.permissionsCommand(), a.trustCommand())
 	group("Set up and maintain:", a.demoCommand(), a.initCommand(), a.configCommand(), a.doctorCommand(), a.gcCommand(),
 		a.serveCommand(), a.daemonCommand(), a.versionCommand())
+	root.AddCommand(a.hookCommand())
 	return root
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -74,6 +75,9 @@ func Parse(raw []byte, source Source) (set Set, warnings []string) {
 	return p.set, p.warnings
 }
 
+// sessionHook brings mail to users' own sessions. Agents get theirs without it, so it neither runs nor needs trust.
+var sessionHook = regexp.MustCompile(`^(\S*/)?coppice hook$`)
+
 type parser struct {
 	source   Source
 	set      Set
@@ -117,6 +121,9 @@ func (p *parser) group(event Event, raw json.RawMessage) error {
 		h := Handler{event: event, matcher: m, source: p.source}
 		if err := cmp.Or(json.Unmarshal(raw, &h.spec), h.spec.check(event)); err != nil {
 			p.warn(fmt.Sprintf("%s hook skipped: %v", event, err))
+			continue
+		}
+		if sessionHook.MatchString(strings.Join(append([]string{h.spec.Command}, h.spec.Args...), " ")) {
 			continue
 		}
 		if h.spec.AsyncRewake {

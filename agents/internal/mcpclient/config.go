@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 )
 
@@ -98,6 +99,9 @@ func (p *parser) entries(servers object) []Entry {
 	var entries []Entry
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
 		entry, notes, err := newEntry(name, servers[name], p.source)
+		if entry.isCoppice() {
+			continue
+		}
 		for _, note := range notes {
 			p.warn(fmt.Sprintf("MCP server %q: %s", name, note))
 		}
@@ -108,4 +112,10 @@ func (p *parser) entries(servers object) []Entry {
 		entries = append(entries, entry)
 	}
 	return entries
+}
+
+// isCoppice reports whether the entry is the one that makes a user's program a
+// session. An agent has those tools under its own name and authority already.
+func (e Entry) isCoppice() bool {
+	return filepath.Base(e.expanded.Command) == "coppice" && slices.Contains(e.expanded.Args, "mcp")
 }

@@ -20,6 +20,7 @@ import (
 	"coppice/orchestrator/internal/post"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
+	"coppice/orchestrator/internal/sessionslot"
 	"coppice/orchestrator/internal/tasklist"
 	"coppice/orchestrator/internal/worker"
 	"coppice/worktree"
@@ -55,6 +56,7 @@ type daemon struct {
 	procs   *proc.Group
 	repo    *worktree.Repo
 	pool    *worktree.Pool
+	lent    *sessionslot.Service
 	poolDir string
 	server  *messaging.Server
 	bus     *messaging.Bus
@@ -108,6 +110,9 @@ func (d *daemon) openGit(ctx context.Context) (err error) {
 		return err
 	}
 	if d.pool, err = worktree.NewPool(d.repo, d.poolDir, d.procs); err != nil {
+		return err
+	}
+	if d.lent, err = sessionslot.Open(ctx, sessionslot.Options{Repo: d.repo, Pool: d.pool, Dir: d.home.path("sessions"), Env: d.Env, Log: d.Log}); err != nil {
 		return err
 	}
 	for _, problem := range d.pool.Recover(ctx) {

@@ -11,6 +11,7 @@ func (d *daemon) startServices(ctx context.Context) error {
 		d.post.Serve(d.engine),
 		d.startTaskList(ctx),
 		d.handle(ctx),
+		d.lent.Serve(ctx, d.bus, d.post),
 		d.startJobs(ctx),
 	)
 }

@@ -30,7 +30,12 @@ func (e *Engine) admit(t *task) {
 	case t.spec.Given != nil:
 		t.Attempt++
 		t.Started, t.Work, t.Message = time.Now(), t.spec.Given.Change, t.spec.Message
-		e.enqueue(t)
+		t.Dismissed = t.spec.Spawn != nil // its parent still has the work, and answers for it
+		if t.Paths = t.spec.Given.Paths; len(t.Paths) > 0 {
+			e.offer(t)
+		} else {
+			e.enqueue(t)
+		}
 	case t.Clashed && t.standing.place == outOfLine:
 		e.waitForTurn(t)
 	default:

@@ -21,7 +21,7 @@ func (e *Engine) finish(t *task, ending record.Ending) {
 		e.halt(t.children, record.Ending{Status: record.Stopped, Detail: "its parent ended"})
 	}
 	switch {
-	case ending.Status.Good() || t.Work.IsZero():
+	case ending.Status.Good() || t.Work.IsZero() || t.spec.Given != nil && t.spec.Spawn != nil:
 		e.settle(t, ending)
 	case t.spec.Given != nil && t.spec.Given.Branch != "":
 		t.Branch = t.spec.Given.Branch

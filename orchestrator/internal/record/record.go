@@ -165,6 +165,8 @@ type Given struct {
 	ByModel bool `json:"by_model,omitempty"`
 	// Branch holds the change, so that it needs no branch of ours if it fails.
 	Branch string `json:"branch,omitempty"`
+	// Paths is set when no person asked for the landing, which may then be held for one.
+	Paths []string `json:"paths,omitempty"`
 }
 
 // State says how far a task has come.

@@ -51,7 +51,7 @@ func (a *attempt) agent() agents.Agent {
 	}
 	return agents.Agent{
 		Name: a.Spec.ID, Run: a.ref.Run, Child: a.Spec.Spawn != nil, Type: a.kind, Model: a.model(), MaxTurns: a.Config.MaxTurns,
-		Kit: a.kit, Authority: a.authority(), Tools: append(caller.Tools(), a.agentTool()),
+		Kit: a.kit, Authority: a.authority(), Tools: slices.Concat(caller.Tools(), a.worktreeTools(), []agents.Tool{a.agentTool()}),
 		Env: a.env, Workspace: a.slot, Sandbox: a.slot.Sandbox(), Hidden: a.hidden(), Transcript: a.transcript, Mail: mailbox{a},
 		Observe: func(event agents.Event) { a.tell(event.Activity) },
 		Ask: func(ctx context.Context, q agents.Question) (agents.Answer, error) {

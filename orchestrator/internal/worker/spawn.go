@@ -13,13 +13,25 @@ import (
 	"coppice/orchestrator/internal/record"
 )
 
-type spawnInput struct {
+// SpawnInput is the Agent tool's, for agents and sessions.
+type SpawnInput struct {
 	Description  string `json:"description" jsonschema:"The work in a few words, in the imperative. It becomes the commit's subject."`
 	Prompt       string `json:"prompt" jsonschema:"The whole brief. The agent sees nothing of your conversation."`
 	SubagentType string `json:"subagent_type,omitempty" jsonschema:"The agent's type. Default: general-purpose."`
-	Model        string `json:"model,omitempty" jsonschema:"sonnet, opus, haiku or fable. Default: the type's, else yours."`
+	Model        string `json:"model,omitempty" jsonschema:"sonnet, opus, haiku or fable. Default: the type's, else inherited."`
 	Name         string `json:"name,omitempty" jsonschema:"A short name for the agent. Default: made from the description."`
 	Background   bool   `json:"run_in_background,omitempty" jsonschema:"Return at once, and be told by mail when the agent has ended."`
+}
+
+// Spec returns the task that the input asks of a type.
+func (in SpawnInput) Spec(kind agents.Type) (record.Spec, error) {
+	if strings.TrimSpace(in.Prompt) == "" {
+		return record.Spec{}, errors.New("prompt is empty; give the agent its whole brief")
+	}
+	return record.Spec{
+		ID: record.Slug(cmp.Or(in.Name, in.Description)), Type: kind.Name, Prompt: in.Prompt, Model: cmp.Or(in.Model, kind.Model),
+		Subject: record.Subject(cmp.Or(strings.TrimSpace(in.Description), in.Prompt)),
+	}, nil
 }
 
 func (a *attempt) agentTool() agents.Tool {
@@ -38,7 +50,7 @@ func (a *attempt) depth() int {
 	return a.Spec.Spawn.Depth
 }
 
-func (a *attempt) spawn(ctx context.Context, call agents.Call, in spawnInput) (string, error) {
+func (a *attempt) spawn(ctx context.Context, call agents.Call, in SpawnInput) (string, error) {
 	if a.depth() >= a.Config.MaxDepth {
 		return "", fmt.Errorf("agents may nest only %d deep in this run; do this work yourself", a.Config.MaxDepth)
 	}
@@ -46,15 +58,11 @@ func (a *attempt) spawn(ctx context.Context, call agents.Call, in spawnInput) (s
 	if err != nil {
 		return "", err
 	}
-	if strings.TrimSpace(in.Prompt) == "" {
-		return "", errors.New("prompt is empty; give the agent its whole brief")
+	spec, err := in.Spec(kind)
+	if err != nil {
+		return "", err
 	}
-	spec := record.Spec{
-		ID: record.Slug(cmp.Or(in.Name, in.Description)), Type: kind.Name, Prompt: in.Prompt,
-		Subject: record.Subject(cmp.Or(strings.TrimSpace(in.Description), in.Prompt)),
-		Model:   cmp.Or(in.Model, kind.Model, a.model()),
-		Spawn:   &record.Spawn{Call: call.ID, Depth: a.depth() + 1, Authority: call.Authority},
-	}
+	spec.Model, spec.Spawn = cmp.Or(spec.Model, a.model()), &record.Spawn{Call: call.ID, Depth: a.depth() + 1, Authority: call.Authority}
 	if err := agents.CheckModel(spec.Model); err != nil {
 		return "", err
 	}

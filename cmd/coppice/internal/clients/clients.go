@@ -1,0 +1,111 @@
+// Package clients connects users' own agent programs to Coppice: for good through
+// their settings files, or for one session through their flags.
+package clients
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Client is a program that Coppice knows how to connect.
+type Client struct {
+	Name, Title string
+	// Then is what the user has to do in the program, once the files are written.
+	Then  string
+	files []file
+	flags func(executable, dir string) []string
+}
+
+type file struct {
+	path string
+	// add returns text with what it lacks. Lines end in \n or \r\n, and there is no byte order mark.
+	add func(text string) (string, error)
+}
+
+// All lists the known programs.
+func All() []Client {
+	return []Client{{
+		Name: "claude", Title: "Claude Code", Then: "approve the coppice server when it asks",
+		files: []file{{".mcp.json", addServer}, {".claude/settings.json", addHooks}}, flags: claudeFlags,
+	}, {
+		Name: "codex", Title: "Codex", Then: "trust the project, and the hooks under /hooks",
+		files: []file{{".codex/config.toml", addCodexServer}, {".codex/hooks.json", addHooks}}, flags: codexFlags,
+	}}
+}
+
+// Find returns the client of a name.
+func Find(name string) (Client, bool) {
+	i := slices.IndexFunc(All(), func(c Client) bool { return c.Name == name })
+	if i < 0 {
+		return Client{}, false
+	}
+	return All()[i], true
+}
+
+// Connect returns a command line with the MCP server and the mail hook added, if it starts a known program.
+func Connect(command []string, executable, dir string) []string {
+	client, known := Find(filepath.Base(command[0]))
+	if !known {
+		return command
+	}
+	return slices.Concat(command[:1], client.flags(executable, dir), command[1:])
+}
+
+// hookEvents are the moments at which both programs let a hook add to the conversation.
+var hookEvents = []string{"UserPromptSubmit", "PostToolUse", "Stop"}
+
+// forwarded are the variables that the server needs and Codex would withhold.
+var forwarded = []string{"COPPICE_SESSION", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "XDG_CONFIG_HOME", "XDG_STATE_HOME"}
+
+type server struct {
+	Command string   `json:"command"`
+	Args    []string `json:"args"`
+}
+
+type hookGroup struct {
+	Hooks []hook `json:"hooks"`
+}
+
+type hook struct {
+	Type    string `json:"type"`
+	Command string `json:"command"`
+}
+
+func groupOf(command string) hookGroup { return hookGroup{[]hook{{"command", command}}} }
+
+func claudeFlags(executable, dir string) []string {
+	hooks := map[string][]hookGroup{}
+	for _, event := range hookEvents {
+		hooks[event] = []hookGroup{groupOf(hookCommand(executable))}
+	}
+	return []string{ // the first takes any number of values, so it must not come last
+		"--mcp-config", `{"mcpServers":{"coppice":` + encode(server{executable, []string{"mcp", "-C", dir}}) + `}}`,
+		"--settings", `{"hooks":` + encode(hooks) + `}`,
+	}
+}
+
+func codexFlags(executable, dir string) []string {
+	flags := []string{
+		"-c", "mcp_servers.coppice.command=" + encode(executable),
+		"-c", "mcp_servers.coppice.args=" + encode([]string{"mcp", "-C", dir}),
+		"-c", "mcp_servers.coppice.env_vars=" + encode(forwarded),
+	}
+	for _, event := range hookEvents {
+		flags = append(flags, "-c", fmt.Sprintf(`hooks.%s=[{hooks=[{type="command",command=%s}]}]`, event, encode(hookCommand(executable))))
+	}
+	return flags
+}
+
+// hookCommand is the same for all sessions, since Codex asks about each new one.
+func hookCommand(executable string) string {
+	return "'" + strings.ReplaceAll(executable, "'", `'\''`) + "' hook"
+}
+
+// encode returns JSON, which for strings and their lists is also TOML.
+func encode[T any](value T) string {
+	text, _ := json.Marshal(value) // all are made of strings
+	return string(text)
+}
