@@ -43,7 +43,11 @@ const crashModel = `
   turns:
     - {thinking: Mine first., calls: [{name: Write, input: {file_path: parent, content: x}}]}
     - {thinking: Then theirs., calls: [{name: Agent, input: {name: child, description: Write, prompt: Write a file}}]}
+    - {thinking: And aside., calls: [{name: Agent, input: {name: aside, description: Answer, prompt: Just answer, run_in_background: true}}]}
+    - text: Done, or asleep.
     - text: Done.
+- when: Just answer
+  turns: [{text: Answered.}]
 - when: Write a file
   turns:
     - {thinking: Once., calls: [{name: Bash, input: {command: echo line >>child}}]}
@@ -225,7 +229,10 @@ func (r *crashRound) checkOutcomes(run orchestrator.Run, stopped bool) {
 	if twice := r.Sh(`for f in a b c child counter; do sort $f 2>/dev/null | uniq -d; done`); twice != "" {
 		r.t.Errorf("work was done twice: %s", twice)
 	}
-	if !stopped && len(run.Tasks) != 10 {
+	if reports := strings.Count(string(r.coppice("logs", "parent")), "Its task has ended"); reports > 1 || reports == 0 && !stopped {
+		r.t.Errorf("the parent heard %d times of its child in the background", reports)
+	}
+	if !stopped && len(run.Tasks) != 11 {
 		r.t.Errorf("the run has %d tasks", len(run.Tasks))
 	}
 }

@@ -36,6 +36,7 @@ type run struct {
 	kits []func() (*agents.Kit, error)
 	// borrowedEnv is set while the environment is only that of the command that recovered the run.
 	borrowedEnv bool
+	seeksEnv    bool              // for a sleeper that is due
 	foundLanded map[string]string // commits by change id, from recovery
 
 	graph
