@@ -40,9 +40,11 @@ type Daemon struct {
 	Version    string    `json:"version,omitempty"`
 	Started    time.Time `json:"started,omitzero"`
 	ActiveRuns int       `json:"active_runs"`
-	ActiveJobs int       `json:"active_jobs"`
-	Socket     string    `json:"socket"`
-	Log        string    `json:"log"`
+	// SleepingRuns counts the active runs whose agents all sleep. Stopping the daemon leaves them as they are.
+	SleepingRuns int    `json:"sleeping_runs"`
+	ActiveJobs   int    `json:"active_jobs"`
+	Socket       string `json:"socket"`
+	Log          string `json:"log"`
 }
 
 // Daemon describes the daemon, without starting one.
@@ -69,6 +71,9 @@ func (c *Client) LeaveNoDaemon(ctx context.Context) error {
 func (c *Client) endDaemon(ctx context.Context, ifIdle bool) (Daemon, error) {
 	c.link.drop(nil)
 	return c.visitDaemon(ctx, func(bus *messaging.Bus, running protocol.Daemon) error {
+		if ifIdle && running.Resting > 0 { // it would let go, but then nobody would wake them
+			return nil
+		}
 		ends, err := protocol.Shutdown.Call(ctx, bus, protocol.ShutdownRequest{IfIdle: ifIdle, Env: c.options.Env})
 		if err != nil || !ends {
 			return err
@@ -87,6 +92,7 @@ func (c *Client) visitDaemon(ctx context.Context, visit func(*messaging.Bus, pro
 		if running, err = protocol.Hello.Call(ctx, bus, protocol.None{}); err == nil {
 			status.Running, status.PID, status.Version = true, running.PID, running.Build.Version
 			status.Started, status.ActiveRuns, status.ActiveJobs = running.Started, running.Runs, running.Jobs
+			status.SleepingRuns = running.Resting
 			err = visit(bus, running)
 		}
 	}

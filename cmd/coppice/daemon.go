@@ -38,8 +38,11 @@ func (a *app) daemonCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if was.ActiveRuns > 0 {
-				a.warn(fmt.Sprintf("stopped %d active run(s); `coppice resume RUN` carries one on", was.ActiveRuns))
+			if stopped := was.ActiveRuns - was.SleepingRuns; stopped > 0 {
+				a.warn(fmt.Sprintf("stopped %d active run(s); `coppice resume RUN` carries one on", stopped))
+			}
+			if was.SleepingRuns > 0 {
+				a.warn(fmt.Sprintf("%d run(s) sleep on, and can wake once a command starts the daemon again", was.SleepingRuns))
 			}
 			if was.ActiveJobs > 0 {
 				a.warn(fmt.Sprintf("%d job(s) wait for the next daemon", was.ActiveJobs))

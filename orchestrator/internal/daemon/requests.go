@@ -25,8 +25,12 @@ func (d *daemon) handle(ctx context.Context) error {
 }
 
 func (d *daemon) hello(context.Context, protocol.None) (protocol.Daemon, error) {
+	resting, err := d.engine.RestingRuns()
+	if err != nil {
+		return protocol.Daemon{}, err
+	}
 	runs, err := d.engine.ActiveRuns()
-	return protocol.Daemon{PID: os.Getpid(), Build: d.Build, Started: d.started, Runs: runs, Jobs: d.jobs.Active()}, err
+	return protocol.Daemon{PID: os.Getpid(), Build: d.Build, Started: d.started, Runs: runs, Resting: resting, Jobs: d.jobs.Active()}, err
 }
 
 func (d *daemon) shutdown(_ context.Context, request protocol.ShutdownRequest) (bool, error) {

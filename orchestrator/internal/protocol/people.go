@@ -37,7 +37,9 @@ type Daemon struct {
 	Build   Build     `json:"build"`
 	Started time.Time `json:"started"`
 	Runs    int       `json:"runs"`
-	Jobs    int       `json:"jobs"`
+	// Resting counts those of the Runs whose agents all sleep.
+	Resting int `json:"resting"`
+	Jobs    int `json:"jobs"`
 }
 
 // Build identifies a binary. Time orders two builds of one version.
