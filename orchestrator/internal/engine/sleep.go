@@ -1,13 +1,9 @@
 package engine
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
-	"coppice/agents"
-	"coppice/orchestrator/internal/authority"
-	"coppice/orchestrator/internal/keys"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
 )
@@ -138,31 +134,6 @@ func (e *Engine) sendWakeup(t *task) {
 			t.Wakeup = nil
 			e.changed(t)
 			e.rouse(t)
-		}
-	})
-}
-
-// wakeUnattended gives a dormant run the daemon's environment, and the keys kept
-// for unattended runs. If that makes no key, the run waits for a command to bring one.
-func (e *Engine) wakeUnattended(r *run) {
-	if r.seeksEnv {
-		return
-	}
-	r.seeksEnv = true
-	source := keys.Source{File: authority.Place{Env: e.env}.Expand([]string{r.config.Keys.File})[0], Command: r.config.Keys.Command}
-	root := cmp.Or(r.Root, "/")
-	e.background(func() func() {
-		variables, err := source.Read(e.ctx, e.procs, root, e.env)
-		env := slices.Concat(e.env, variables)
-		return func() {
-			switch missing := agents.CheckKey(env); {
-			case r.repo != nil:
-			case missing != nil:
-				e.notify(r, "a wakeup was held up until a command came: "+cmp.Or(err, missing).Error())
-			default:
-				e.wakeRun(r, env)
-				r.borrowedEnv = true
-			}
 		}
 	})
 }
