@@ -30,6 +30,8 @@ type actor struct {
 	instructions *instructions.Set
 	// opening is the skill whose commands are being run, which no transcript names yet.
 	opening string
+	// patience is that of shell.Background.
+	patience time.Duration
 }
 
 func newActor(a Agent, past *history.History) *actor {
@@ -39,11 +41,13 @@ func newActor(a Agent, past *history.History) *actor {
 	if a.Authority.Mode == permission.Bypass {
 		a.Sandbox = nil
 	}
-	return &actor{Agent: a, past: past, shell: shell.New(a.Workspace, a.Sandbox, a.Env), parentPlans: parentPlans}
+	return &actor{Agent: a, past: past, shell: shell.New(a.Workspace, a.Sandbox, a.Env), parentPlans: parentPlans, patience: 30 * time.Second}
 }
 
 func (a *actor) work(ctx context.Context, model chat.Model) error {
 	notes := a.openMemory(ctx)
+	background := shell.NewBackground(a.Events, a.past.Background(), a.patience)
+	a.shell.Background = background
 	a.instructions = a.loadInstructions(ctx)
 	a.offered = a.tools(ctx, notes)
 	run := loop.Loop{
@@ -55,7 +59,9 @@ func (a *actor) work(ctx context.Context, model chat.Model) error {
 	if run.Inputs, err = a.greet(ctx, model.ID()); err != nil {
 		return err
 	}
+	run.Inputs = append(run.Inputs, background.Gone()...)
 	defer a.takeLeave(ctx)
+	defer background.Close()
 	if !a.past.Started() {
 		a.describeTools(ctx)
 		if run.System, err = a.systemPrompt(ctx, notes); err != nil {
@@ -63,8 +69,10 @@ func (a *actor) work(ctx context.Context, model chat.Model) error {
 		}
 	}
 	for blocks := 0; ; blocks++ {
-		if err := run.Run(ctx); err != nil {
-			return err
+		for listen := true; listen; listen = background.Linger() {
+			if err := run.Run(ctx); err != nil {
+				return err
+			}
 		}
 		if goOn, err := a.beforeStopping(ctx, blocks); !goOn || err != nil {
 			return err
@@ -89,7 +97,7 @@ func (a *actor) note(ctx context.Context, texts ...string) {
 // tools does not depend on plan mode, since a model is told of its tools only once.
 func (a *actor) tools(ctx context.Context, notes *memory.Memory) tool.Set {
 	policy := a.policy(ctx)
-	all := slices.Concat(a.builtinTools(), a.Tools, a.skillTools(), memoryTools(notes), a.serverTools(ctx, policy))
+	all := slices.Concat(a.builtinTools(), a.shell.Background.Tools(a.Tools), a.Tools, a.skillTools(), memoryTools(notes), a.serverTools(ctx, policy))
 	policy.Planning = a.Authority.Planning || !policy.ReadOnly && policy.Offers(enterPlanSpec.Name, permission.Harmless)
 	return all.Offered(func(name string, effect permission.Effect) bool {
 		switch name {
@@ -104,7 +112,7 @@ func (a *actor) tools(ctx context.Context, notes *memory.Memory) tool.Set {
 
 func (a *actor) builtinTools() tool.Set {
 	return append(files.Tools(tool.WithoutKeys(a.Workspace, a.Env), a.past.Seen),
-		a.shell.Tool(),
+		a.shell.Tool(), a.shell.MonitorTool(),
 		tool.New(questionSpec, permission.AsksPerson, a.askQuestions),
 		tool.New(enterPlanSpec, permission.Harmless, a.enterPlanMode),
 		tool.New(exitPlanSpec, permission.AsksPerson, a.exitPlanMode),

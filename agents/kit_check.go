@@ -33,7 +33,7 @@ type Verdict struct {
 	Suggest string
 }
 
-var builtinToolNames = strings.Fields("Read Glob Grep LS Write Edit MultiEdit Bash AskUserQuestion EnterPlanMode ExitPlanMode Agent")
+var builtinToolNames = strings.Fields("Read Glob Grep LS Write Edit MultiEdit Bash Monitor AskUserQuestion EnterPlanMode ExitPlanMode TaskOutput TaskStop Agent")
 
 // effects holds those of the tools that are not harmless.
 var effects = map[string]permission.Effect{
@@ -92,7 +92,7 @@ func (k *Kit) Check(authority Authority, confined bool, name, argument string) (
 	case err != nil || !named.Bare() || named.Problem(nil) != "":
 		return Verdict{}, fmt.Errorf("there is no tool %q; try %s", name, cmp.Or(suggest.Nearest(name, builtinToolNames), "one that `coppice permissions` lists"))
 	}
-	if request.Effect == permission.RunsCommands {
+	if request.Effect == permission.RunsCommands || name == "Monitor" {
 		if request.Argument, request.Command = "", argument; strings.TrimSpace(argument) == "" {
 			return Verdict{}, errors.New("give the command to check")
 		}
@@ -111,10 +111,11 @@ func (k *Kit) Call(ctx context.Context, t Tool, call Call, input json.RawMessage
 	dispatcher := tool.Dispatcher{
 		Tools: tool.Set{t},
 		Guard: func(ctx context.Context, use tool.Use) (tool.Output, error) {
-			if v := k.checkoutPolicy(ctx, call.Authority, true).Decide(use.Request); v.Decision == rule.Deny {
+			policy := k.checkoutPolicy(ctx, call.Authority, true)
+			if v := policy.Decide(use.Request); v.Decision == rule.Deny {
 				return tool.Output{}, refusal(v, "")
 			}
-			return use.Run(ctx, call.Authority, tool.Terms{})
+			return use.Run(ctx, call.Authority, tool.Terms{Delegate: k.delegator(policy)})
 		},
 		Record: func(_ context.Context, results ...Entry) error {
 			if results[0].Failed {

@@ -103,11 +103,11 @@ func TestConcurrentCallsRunSideBySide(t *testing.T) {
 
 func TestBuiltinTypes(t *testing.T) {
 	t.Parallel()
-	const reader = "Read Glob Grep LS Bash AskUserQuestion"
-	const writer = "Read Glob Grep LS Write Edit MultiEdit Bash AskUserQuestion EnterPlanMode ExitPlanMode"
+	const reader = "Read Glob Grep LS Bash Monitor AskUserQuestion TaskOutput TaskStop"
+	const writer = "Read Glob Grep LS Write Edit MultiEdit Bash Monitor AskUserQuestion EnterPlanMode ExitPlanMode TaskOutput TaskStop"
 	want := map[string]string{
 		"coordinator": "claude-sonnet-5-5 " + writer, "general-purpose": "claude-sonnet-5-5 " + writer,
-		"Explore": "claude-haiku-5-5 " + reader, "Plan": "claude-sonnet-5-5 " + reader, "Bash": "claude-sonnet-5-5 Read Bash",
+		"Explore": "claude-haiku-5-5 " + reader, "Plan": "claude-sonnet-5-5 " + reader, "Bash": "claude-sonnet-5-5 Read Bash TaskOutput TaskStop",
 	}
 	for _, kind := range append(BuiltinTypes(), Coordinator()) {
 		f := newFixtureOf(t, func(_ int, r playback.Request) reply { return reply{Text: r.Model + " " + strings.Join(r.Tools, " ")} })

@@ -54,7 +54,7 @@ func BuiltinTypes() []Type {
 	}, {
 		Name:        "Bash",
 		Description: "Runs commands, such as builds, tests and generators, and reports the outcome. What they change lands through the gate.",
-		Tools:       []string{"Bash", "Read"}, Source: builtIn,
+		Tools:       []string{"Bash", "Read", "TaskOutput", "TaskStop"}, Source: builtIn,
 		Prompt: prompt("bash", "writer", "common"),
 	}}
 }

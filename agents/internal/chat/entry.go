@@ -50,6 +50,8 @@ type Entry struct {
 	Planning *bool `json:"planning,omitempty"`
 	// Skill is set on the result that put a skill in use.
 	Skill string `json:"skill,omitempty"`
+	// Background is the id of the command that the call left running.
+	Background string `json:"background,omitempty"`
 }
 
 // Decision is the record of a call being allowed or denied.

@@ -47,9 +47,10 @@ type History struct {
 	live []chat.Entry
 	seen map[string]string
 	// waiting holds the calls that were put to a person and not yet decided.
-	waiting  map[string]bool
-	planning *bool
-	skills   []string
+	waiting    map[string]bool
+	planning   *bool
+	skills     []string
+	background []string
 }
 
 // Load reads a transcript.
@@ -106,6 +107,9 @@ func (h *History) apply(e chat.Entry) {
 		if e.Skill != "" && !slices.Contains(h.skills, e.Skill) {
 			h.skills = append(h.skills, e.Skill)
 		}
+		if e.Background != "" {
+			h.background = append(h.background, e.Background)
+		}
 		h.live = append(h.live, e)
 	case chat.KindAsked:
 		h.waiting[e.ID] = true
@@ -141,6 +145,9 @@ func (h *History) Planning(atFirst bool) bool {
 	defer h.mu.Unlock()
 	return *cmp.Or(h.planning, &atFirst)
 }
+
+// Background returns the ids of the commands that the agent has started in the background.
+func (h *History) Background() []string { return slices.Clone(h.background) }
 
 // Skills names the skills that the agent has used.
 func (h *History) Skills() []string {

@@ -15,7 +15,7 @@ import (
 var knownTools = strings.Fields(`Bash Read Edit Write MultiEdit Glob Grep LS Agent Skill AskUserQuestion EnterPlanMode
 	ExitPlanMode Unsandboxed ListMcpResourcesTool ReadMcpResourceTool ReadMcpResourceDirTool WebFetch WebSearch NotebookEdit
 	NotebookRead LSP Monitor PowerShell BashOutput SendMessage ListAgents TaskStop TaskOutput TaskCreate TaskGet TaskList
-	TaskUpdate TodoWrite TodoRead CronCreate CronDelete CronList ScheduleWakeup RemoteTrigger EnterWorktree ExitWorktree
+	TaskUpdate TaskRun TodoWrite TodoRead CronCreate CronDelete CronList ScheduleWakeup RemoteTrigger EnterWorktree ExitWorktree
 	PushNotification SendUserFile SendUserMessage SetGoal Artifact ReportFindings ToolSearch Workflow WaitForMcpServers
 	Memory EndConversation SlashCommand TeamCreate TeamDelete`)
 

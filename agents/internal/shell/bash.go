@@ -1,4 +1,4 @@
-// Package shell holds the Bash tool.
+// Package shell holds the tools that run commands.
 package shell
 
 import (
@@ -17,33 +17,47 @@ import (
 const (
 	defaultTimeout = 2 * time.Minute
 	maxTimeout     = 10 * time.Minute
+
+	defaultBackgroundTimeout = 30 * time.Minute
+	maxBackgroundTimeout     = 2 * time.Hour
 )
 
 var spec = tool.Spec{
 	Name: "Bash", Command: "command",
 	Description: "Runs a shell command, with no terminal and no input. The folder and exported variables carry over to " +
-		"the next call, but are reset when you are resumed. Start a server with & and send its output to a file. " +
+		"the next call, but are reset when you are resumed. Use run_in_background for a server, or for a long command while you do other things, and stop a server before you finish. " +
 		"To read, search and edit files, prefer the file tools.",
 }
 
 type input struct {
 	Command     string `json:"command"`
-	Timeout     int64  `json:"timeout,omitempty" jsonschema:"In milliseconds; 120000 by default and 600000 at most"`
+	Timeout     int64  `json:"timeout,omitempty" jsonschema:"In milliseconds; 120000 by default and 600000 at most, or in the background 1800000 and 7200000"`
 	Description string `json:"description,omitempty" jsonschema:"What the command does, in a few words"`
+	Background  bool   `json:"run_in_background,omitempty" jsonschema:"Return at once, and be told when it has ended"`
 	// The names are those that models know.
 	Unconfined    bool   `json:"dangerouslyDisableSandbox,omitempty" jsonschema:"Ask a person to let this one command run outside the sandbox, from your working folder. Only for what the sandbox has refused"`
 	Justification string `json:"justification,omitempty" jsonschema:"Why it must run outside the sandbox, for that person"`
 }
 
 func (in input) timeout() time.Duration {
-	if in.Timeout <= 0 {
-		return defaultTimeout
+	if in.Background {
+		return bounded(in.Timeout, defaultBackgroundTimeout, maxBackgroundTimeout)
 	}
-	return time.Duration(min(in.Timeout, maxTimeout.Milliseconds())) * time.Millisecond
+	return bounded(in.Timeout, defaultTimeout, maxTimeout)
+}
+
+func bounded(milliseconds int64, byDefault, atMost time.Duration) time.Duration {
+	if milliseconds <= 0 {
+		return byDefault
+	}
+	return time.Duration(min(milliseconds, atMost.Milliseconds())) * time.Millisecond
 }
 
 // Shell runs one call at a time, each in a process of its own.
 type Shell struct {
+	// Background must be set before the tools are used.
+	Background *Background
+
 	// outside is nil unless workspace is a sandbox.
 	workspace, outside tool.Workspace
 	env                []string
@@ -80,7 +94,11 @@ func Alias(ctx context.Context, l proc.Launcher, where proc.Command, name string
 }
 
 func (s *Shell) call(ctx context.Context, call tool.Call, in input) (tool.Output, error) {
-	text, err := s.Run(ctx, call, Command{Text: in.Command, Timeout: in.timeout(), Unconfined: in.Unconfined})
+	command := Command{Text: in.Command, Timeout: in.timeout(), Unconfined: in.Unconfined}
+	if in.Background {
+		return s.Background.start(ctx, *s, call, command, false)
+	}
+	text, err := s.Run(ctx, call, command)
 	if !sameFile(s.state.folder, s.workspace.Dir()) {
 		text = strings.TrimLeft(text+"\n[The shell is in "+s.state.folder+"]", "\n")
 	}
@@ -90,7 +108,7 @@ func (s *Shell) call(ctx context.Context, call tool.Call, in input) (tool.Output
 	case exited:
 		return tool.Output{}, fmt.Errorf("Exit code %d\n%s", exit.Code, text) //nolint:staticcheck // the wording that models know
 	case errors.Is(err, proc.ErrTimeout):
-		return tool.Output{}, fmt.Errorf("timed out after %v and was killed; raise timeout, or start it with &\n%s", in.timeout(), text)
+		return tool.Output{}, fmt.Errorf("timed out after %v and was killed; raise timeout, or use run_in_background\n%s", in.timeout(), text)
 	}
 	return tool.Output{}, fmt.Errorf("%w%s", err, strings.TrimRight("\n"+text, "\n"))
 }

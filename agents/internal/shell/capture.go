@@ -52,10 +52,19 @@ func (c capture) guard(ctx context.Context) (context.Context, func()) {
 
 // finish returns the output. The file is kept only if some of it is left out.
 func (c capture) finish() string {
-	defer func() { _ = c.file.Close() }() // this process only read it
+	defer c.close()
+	if c.size() <= shownHeadBytes+shownTailBytes {
+		_ = os.Remove(c.file.Name()) // it goes with the temporary folder at the latest
+	}
+	return c.show()
+}
+
+func (c capture) close() { _ = c.file.Close() } // what was written matters only to the model
+
+// show returns the output so far, less the middle of a long one.
+func (c capture) show() string {
 	size := c.size()
 	if size <= shownHeadBytes+shownTailBytes {
-		_ = os.Remove(c.file.Name()) // it goes with the temporary folder at the latest
 		return strings.TrimRight(c.read(0, size), "\n")
 	}
 	return fmt.Sprintf("%s\n[… %d bytes left out; all the output is in %s …]\n%s", c.read(0, shownHeadBytes),

@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -29,6 +30,9 @@ type Command struct {
 	Unconfined bool
 
 	env []string
+	// output, if set, takes all that is printed, and Run returns none of it. watcher also gets the standard output.
+	output  *capture
+	watcher io.Writer
 }
 
 // withoutHooks keeps git status and git diff, which may refresh the index, from running a hook.
@@ -86,23 +90,30 @@ func (s *Shell) runIn(ctx context.Context, st *state, c Command) (string, error)
 	return text, err
 }
 
-func (s *Shell) start(ctx context.Context, l proc.Launcher, c Command, script string, args ...string) (string, error) {
-	output, err := newCapture(s.workspace.TempDir())
-	if err != nil {
-		return "", err
+func (s *Shell) start(ctx context.Context, l proc.Launcher, c Command, script string, args ...string) (text string, _ error) {
+	if c.output == nil {
+		own, err := newCapture(s.workspace.TempDir())
+		if err != nil {
+			return "", err
+		}
+		c.output = &own
+		defer func() { text = own.finish() }()
+	}
+	var stdout io.Writer = c.output.file
+	if c.watcher != nil {
+		stdout = io.MultiWriter(stdout, c.watcher)
 	}
 	program, err := proc.LookPath("bash", s.env)
 	if err != nil {
 		program = "/bin/sh"
 	}
-	ctx, stop := output.guard(ctx)
+	ctx, stop := c.output.guard(ctx)
 	defer stop()
-	err = proc.Run(ctx, l, proc.Command{
+	return "", proc.Run(ctx, l, proc.Command{
 		Args: append([]string{program, "-c", script, filepath.Base(program)}, args...),
 		Env:  append([]string{"GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0"}, c.env...), Unset: redefining(s.env),
-		Stdout: output.file, Stderr: output.file, Timeout: c.Timeout,
+		Stdout: stdout, Stderr: c.output.file, Timeout: c.Timeout,
 	})
-	return output.finish(), err
 }
 
 // redefining names the variables by which a new shell would get functions, aliases or options.

@@ -97,7 +97,7 @@ func (d Dispatcher) dispatch(ctx context.Context, call chat.Block) error {
 	}
 	return cmp.Or(d.Record(ctx, chat.Entry{
 		Kind: chat.KindResult, ID: call.ID, Body: strings.Join(slices.Concat([]string{chat.Clip(out.Text, MaxOutput)}, out.Remarks), "\n\n"),
-		Failed: err != nil, Seen: out.Seen, Decision: out.Decision, Planning: out.Planning, Skill: out.Skill,
+		Failed: err != nil, Seen: out.Seen, Decision: out.Decision, Planning: out.Planning, Skill: out.Skill, Background: out.Background,
 	}), out.Halt)
 }
 

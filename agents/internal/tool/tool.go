@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -46,6 +47,8 @@ type Terms struct {
 	ReadOnly bool
 	// Screens, if set, reports whether a file must not be shown, given its name and where that leads.
 	Screens func(named, target string) bool
+	// Delegate returns the name of an agent type, or why the caller may not start one.
+	Delegate func(typeName string) (string, error)
 }
 
 // TermsOf is no method, so that the public Call does not have it.
@@ -56,11 +59,12 @@ type Output struct {
 	Text string
 	// Remarks follow the text, and are not clipped with it.
 	Remarks []string
-	// Seen, Decision, Planning and Skill become those of the chat.Entry.
-	Seen     map[string]string
-	Decision *chat.Decision
-	Planning *bool
-	Skill    string
+	// Seen, Decision, Planning, Skill and Background become those of the chat.Entry.
+	Seen       map[string]string
+	Decision   *chat.Decision
+	Planning   *bool
+	Skill      string
+	Background string
 	// Halt, if set, ends the agent once the result is stored.
 	Halt error
 }
@@ -78,9 +82,12 @@ type Tool struct {
 
 type boundCall func(context.Context, Call) (Output, error)
 
+// anyJSON keeps a field of raw JSON from being described as a list of bytes.
+var anyJSON = map[reflect.Type]*jsonschema.Schema{reflect.TypeFor[json.RawMessage](): {}}
+
 // New returns a tool whose input has the schema of the struct In. It panics if In has none.
 func New[In any](spec Spec, effect permission.Effect, run func(context.Context, Call, In) (Output, error)) Tool {
-	schema, err := jsonschema.For[In](nil)
+	schema, err := jsonschema.For[In](&jsonschema.ForOptions{TypeSchemas: anyJSON})
 	loosen(schema)
 	encoded, encodeErr := json.Marshal(schema)
 	if err := errors.Join(err, encodeErr); err != nil {

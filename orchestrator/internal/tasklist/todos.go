@@ -24,7 +24,8 @@ func (t *turn) writeTodos(request protocol.TodoRequest) (rows []protocol.ListedT
 	for _, todo := range request.Todos {
 		e := record.Entry{ID: t.last + added + 1, Subject: strings.TrimSpace(todo.Content), Creator: from, Todo: true}
 		if i := slices.IndexFunc(former, func(old record.Entry) bool { return old.Subject == e.Subject }); i >= 0 {
-			e, former = former[i], slices.Delete(former, i, i+1)
+			e = former[i]
+			former = slices.Delete(former, i, i+1)
 		} else {
 			added++
 		}

@@ -37,6 +37,7 @@ type Launch struct {
 func (c Caller) Tools() []agents.Tool {
 	return slices.Concat(
 		c.mailTools(),
+		c.taskTools(),
 		c.jobTools(),
 	)
 }
