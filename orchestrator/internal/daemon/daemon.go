@@ -158,8 +158,10 @@ func (d *daemon) work(ctx context.Context) (err error) {
 	local, err := worker.Start(ctx, worker.Options{Bus: d.bus, Repo: d.repo, Pool: d.pool, Supplies: d.engine.Supplies, Log: d.Log})
 	defer local.Close()
 	defer func() { d.jobs.Close() }()
+	overlaps, overlapsErr := d.watchOverlaps(ctx)
+	defer overlaps.Close()
 	defer d.end(errDone) // what is closed above waits for this
-	if err := errors.Join(err, d.startServices(ctx)); err != nil {
+	if err := errors.Join(err, overlapsErr, d.startServices(ctx)); err != nil {
 		return err
 	}
 	d.Log.Printf("serving %s as process %d", d.CommonDir, os.Getpid())

@@ -49,7 +49,7 @@ func (a *attempt) agent() agents.Agent {
 		Name: a.Spec.ID, Address: a.ref.Address(), Attempt: &a.ref, Env: a.env, Root: a.Root,
 		Use: func(_ context.Context, use func(*messaging.Bus) error) error { return use(a.Bus) },
 	}
-	return agents.Agent{
+	return a.announcing(agents.Agent{
 		Name: a.Spec.ID, Run: a.ref.Run, Child: a.Spec.Spawn != nil, Type: a.kind, Model: a.model(), MaxTurns: a.Config.MaxTurns,
 		Kit: a.kit, Authority: a.authority(), Tools: slices.Concat(caller.Tools(), a.worktreeTools(), []agents.Tool{a.agentTool()}),
 		Env: a.env, Workspace: a.slot, Sandbox: a.slot.Sandbox(), Hidden: a.hidden(), Transcript: a.transcript, Mail: mailbox{a},
@@ -64,7 +64,7 @@ func (a *attempt) agent() agents.Agent {
 				a.result.Denied = append(a.result.Denied, decision.Suggest)
 			}
 		},
-	}
+	})
 }
 
 // runModel lets the task's agent work until it has finished.
@@ -72,6 +72,9 @@ func (a *attempt) runModel(ctx context.Context) (err error) {
 	agent := a.agent()
 	if agent.Inputs, err = a.restore(ctx); err != nil {
 		return err
+	}
+	if a.resumes() {
+		a.announceEdit(0)
 	}
 	run := func() (err error) {
 		a.result.LastWords, err = a.runtime.Run(ctx, agent)
