@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
 	"coppice/cmd/coppice/internal/demo"
+	"coppice/cmd/coppice/internal/display"
 	"coppice/orchestrator"
 )
 
@@ -46,9 +49,35 @@ func (a *app) playDemo(ctx context.Context, stage *demo.Stage) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := a.see(ctx, client, run, launch{}); err != nil || a.json {
+	prompting, stop := context.WithCancel(ctx)
+	var prompter sync.WaitGroup
+	prompter.Go(func() { prompt(prompting, client, run, stage) })
+	err = a.see(ctx, client, run, launch{})
+	stop()
+	if prompter.Wait(); err != nil || a.json {
+		return err
+	}
+	fmt.Fprintln(a.stdout, "\nThe mail that german read, from `coppice logs german`:")
+	err = client.Logs(ctx, "german", false, func(entry orchestrator.LogEntry) {
+		if strings.HasPrefix(entry.Text, "> [Notice from") || strings.HasPrefix(entry.Text, "> [Mail from") {
+			fmt.Fprintln(a.stdout, "\n"+display.Text(entry.Text))
+		}
+	})
+	if err != nil {
 		return err
 	}
 	fmt.Fprintln(a.stdout, "\n$ git log --stat")
 	return stage.Git(ctx, a.stdout, "log", "--stat", "--format=%h %s")
+}
+
+// prompt passes the run's progress on to the script, some of whose turns wait for it.
+func prompt(ctx context.Context, client *orchestrator.Client, run string, stage *demo.Stage) {
+	_, _ = client.Wait(ctx, run, func(run orchestrator.Run) { // whoever follows the run reports its errors
+		for _, notice := range run.Notices {
+			stage.Saw(notice)
+		}
+		for _, task := range run.Tasks {
+			stage.Saw(task.ID + " is " + string(task.Status))
+		}
+	})
 }

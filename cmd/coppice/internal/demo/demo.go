@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 
 	"github.com/rogpeppe/go-internal/txtar"
@@ -34,20 +35,21 @@ type Stage struct {
 	Env []string
 
 	root  string
+	play  *play
 	model *playback.Server
 }
 
 // Prepare makes the repository and starts the model's server.
 func Prepare(ctx context.Context) (*Stage, error) {
-	parts, err := playback.ParseScript(script)
+	play, err := parsePlay(script)
 	if err != nil {
 		return nil, err
 	}
-	s := &Stage{}
+	s := &Stage{play: play}
 	if s.root, err = os.MkdirTemp("", "coppice-demo-"); err != nil {
 		return nil, err
 	}
-	if s.model, err = playback.Start(parts.Reply); err != nil {
+	if s.model, err = playback.Start(play.reply); err != nil {
 		return nil, errors.Join(err, os.Remove(s.root))
 	}
 	s.Dir, s.Env = filepath.Join(s.root, "greeter"), slices.Concat(s.model.Env(), s.environment())
@@ -62,18 +64,30 @@ func (s *Stage) environment() []string {
 		"PATH=" + os.Getenv("PATH"), "HOME=" + s.root, "GIT_CONFIG_NOSYSTEM=1",
 		"GIT_AUTHOR_NAME=Coppice demo", "GIT_AUTHOR_EMAIL=demo@example.com",
 		"GIT_COMMITTER_NAME=Coppice demo", "GIT_COMMITTER_EMAIL=demo@example.com",
-		// The script is ours, so its commands need no checks.
-		"COPPICE_PERMISSION_MODE=bypassPermissions",
 	}
 	if _, err := proc.LookPath("go", env); err != nil {
 		return append(env, "COPPICE_GATE=sh test.sh")
 	}
-	// With an empty build cache, most of the demo would go on compiling the standard library.
+	env = append(env, "GOTOOLCHAIN=local", "GOPROXY=off", "GOFLAGS="+goFlags())
 	cache := os.Getenv("GOCACHE")
 	if dir, err := os.UserCacheDir(); cache == "" && err == nil {
 		cache = filepath.Join(dir, "go-build")
 	}
-	return append(env, "COPPICE_GATE=go test ./...", "GOCACHE="+cache, "GOTOOLCHAIN=local", "GOPROXY=off", "GOFLAGS=-buildvcs=false")
+	if !filepath.IsAbs(cache) || os.MkdirAll(cache, 0o777) != nil {
+		return append(env, "COPPICE_GATE=go test ./...")
+	}
+	// A sandbox starts with an empty build cache, and most of the demo would go on compiling the
+	// standard library. All the code that the gate runs here is ours, so it may use the user's.
+	return append(env, `COPPICE_GATE=GOCACHE="$WARM_CACHE" go test ./...`, "WARM_CACHE="+cache, "COPPICE_SANDBOX_WRITABLE="+cache)
+}
+
+// goFlags lets the gate use the standard library as it was compiled for this binary, if that was on this machine.
+func goFlags() string {
+	flags := "-buildvcs=false -vet=off"
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-trimpath", Value: "true"}) {
+		flags += " -trimpath"
+	}
+	return flags
 }
 
 func (s *Stage) makeRepository(ctx context.Context) error {
@@ -87,6 +101,9 @@ func (s *Stage) makeRepository(ctx context.Context) error {
 	}
 	return nil
 }
+
+// Saw tells the played-back agents of something that has happened, for which one of them may be waiting.
+func (s *Stage) Saw(text string) { s.play.see(text) }
 
 // Git runs git in the repository.
 func (s *Stage) Git(ctx context.Context, out io.Writer, args ...string) error {
