@@ -49,10 +49,12 @@ func (s Source) Read(ctx context.Context, launcher proc.Launcher, dir string, en
 	return append(variables, more...), nil
 }
 
+var lineEnd = regexp.MustCompile(`\r\n?|\n`)
+
 var assignment = regexp.MustCompile(`^(?:export\s+)?([A-Za-z_]\w*)\s*=\s*(?:(?:"([^"\x00]*)"|'([^'\x00]*)'|([^"'\x00][^\x00]*?))(?:\s+#.*)?)?$`)
 
 func parse(text string) (variables []string, err error) {
-	for i, line := range strings.Split(strings.TrimPrefix(text, "\uFEFF"), "\n") {
+	for i, line := range lineEnd.Split(strings.TrimPrefix(text, "\uFEFF"), -1) {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}

@@ -17,6 +17,7 @@ func TestRead(t *testing.T) {
 		{"the command sees the file", "A=1", `echo "B=$A$BASE"`, "A=1|B=12"},
 		{"bare key in the file", "A=1\nsk-secret\n", "", "line 2 is not NAME=value"},
 		{"open quote", `A="sk-secret`, "", "line 1 is not NAME=value"},
+		{"lines that end in CR", "# keys\rA=1\rB=2\r", "", "A=1|B=2"},
 		{"bare key from the command", "", "echo sk-secret", "run the key command: line 1 is not NAME=value"},
 		{"failed command", "", "echo A=sk-secret; exit 3", "run the key command: exit status 3"},
 	} {
