@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"coppice/configs"
 	"coppice/internal/proc"
 	"coppice/messaging"
 	"coppice/orchestrator/internal/protocol"
@@ -103,7 +104,10 @@ func (s *Session) moveTo(ctx context.Context, dir string) error {
 
 func (s *Session) caller() toolbox.Caller {
 	c := s.client
-	return toolbox.Caller{Name: s.joined.Name, Address: s.joined.Address, Env: c.options.Env, Root: c.place.Root, Use: c.withBus, Launch: c.launch}
+	return toolbox.Caller{
+		Name: s.joined.Name, Address: s.joined.Address, Env: c.options.Env, Root: c.place.Root, Use: c.withBus, Launch: c.launch,
+		Flags: configs.Overrides(configs.Sources{Env: c.options.Env, Flags: c.options.Flags}),
+	}
 }
 
 // ifDaemonLives starts none, and does nothing if there is none.

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"coppice/agents"
-	"coppice/configs"
 	"coppice/orchestrator/internal/jobs"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
@@ -61,7 +60,7 @@ func (c Caller) cronDelete() agents.Tool {
 
 func (c Caller) jobCaller(call agents.Call) *protocol.JobCaller {
 	if c.Attempt == nil {
-		return &protocol.JobCaller{Author: record.Author{Name: "session " + c.Name, Address: c.Address, Authority: call.Authority}, Flags: configs.Overrides(configs.Sources{Env: c.Env})}
+		return &protocol.JobCaller{Author: record.Author{Name: "session " + c.Name, Address: c.Address, Authority: call.Authority}, Flags: c.Flags}
 	}
 	// It has no address, since each firing's news would set an agent that has finished to work again.
 	return &protocol.JobCaller{Author: record.Author{Name: "agent " + c.Attempt.Run + "/" + c.Name, Authority: call.Authority}, Run: c.Attempt.Run}

@@ -18,6 +18,8 @@ type Caller struct {
 	// Attempt is nil for a session.
 	Attempt *record.AttemptRef
 	Env     []string
+	// Flags holds a session's settings, as in record.Settings, for the jobs that it makes.
+	Flags map[string][]string
 	// Root is the user's checkout.
 	Root string
 	// Use lends the connection. A session's is made again after a crash, so a request must be safe to repeat.
