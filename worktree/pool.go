@@ -42,7 +42,7 @@ type Lease struct {
 	// hold nothing that a confined model left. It is implied when Confine is nil.
 	TrustsFiles bool
 	Strategy    Strategy
-	// Visible says that programs which this process did not start must be able to work in the slot.
+	// Visible says that programs which this process did not start must be able to work in the slot, also after it has ended.
 	Visible bool
 	// Paths makes the slot sparse: it has these folders, and the files in those above them.
 	Paths []string

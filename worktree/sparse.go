@@ -25,7 +25,7 @@ func newCone(paths []string) (c cone) {
 	}
 	slices.Sort(paths)
 	for _, dir := range slices.Compact(paths) {
-		if dir == "" {
+		if dir == "" || strings.Contains(dir, "\n") { // no pattern can name that
 			return nil
 		}
 		if !slices.ContainsFunc(c, func(above string) bool { return strings.HasPrefix(dir, above+"/") }) {

@@ -101,9 +101,9 @@ func (p *Pool) strategyFor(ctx context.Context, l Lease) (Strategy, error) {
 		return "", err
 	case len(newCone(l.Paths)) > 0:
 		return Reuse, nil
-	case chosen == Overlay && l.Visible && proc.InNamespace() && p.try(ctx).noClone == nil:
+	case chosen == Overlay && l.Visible && p.try(ctx).noClone == nil:
 		return Clone, nil
-	case chosen == Overlay && l.Visible && proc.InNamespace():
+	case chosen == Overlay && l.Visible:
 		return Reuse, nil
 	}
 	return chosen, nil
