@@ -26,6 +26,8 @@ type Group struct {
 	marker   string // NAME=/1/2/; a subgroup's marker extends its parent's
 	children atomic.Uint64
 	sessions *sessions
+	// born is the uptime before which none of a subgroup's processes can have started.
+	born int64
 }
 
 // NewGroup returns the group of owner. A group made later with the same owner,
@@ -41,7 +43,7 @@ func NewGroup(owner string) *Group {
 
 // Subgroup returns a group that can be killed by itself, or with g.
 func (g *Group) Subgroup() *Group {
-	return &Group{marker: fmt.Sprintf("%s%d/", g.marker, g.children.Add(1)), sessions: g.sessions}
+	return &Group{marker: fmt.Sprintf("%s%d/", g.marker, g.children.Add(1)), sessions: g.sessions, born: uptime()}
 }
 
 // Start implements Launcher.
@@ -118,7 +120,7 @@ type process struct {
 // members lists the group's processes. Those in seen stay members although the
 // parent that gave them away has died.
 func (g *Group) members(seen map[int]bool) ([]int, error) {
-	table, err := listProcesses(g.marker)
+	table, err := listProcesses(g.marker, g.born)
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,10 @@ import (
 
 const zombie = 5 // SZOMB in sys/proc.h
 
-func listProcesses(marker string) ([]process, error) {
+// uptime is not needed here: listProcesses lists them all.
+func uptime() int64 { return 0 }
+
+func listProcesses(marker string, _ int64) ([]process, error) {
 	rows, err := unix.SysctlKinfoProcSlice("kern.proc.uid", os.Getuid())
 	if err != nil {
 		return nil, err

@@ -2,10 +2,14 @@ package proc
 
 import (
 	"bytes"
+	"encoding/binary"
 	"os"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Fields of /proc/PID/stat, counted from the one after the name; see proc(5).
@@ -19,22 +23,70 @@ const (
 	statEnvEnd   = 48
 )
 
-func listProcesses(marker string) ([]process, error) {
-	entries, err := os.ReadDir("/proc")
+// uptime is the time since boot in hundredths of a second, the unit of a process's start.
+func uptime() int64 {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) // zero passes over no process
+	return now.Nano() / 1e7
+}
+
+// procFolder is one process for good: another with the same id gets another inode.
+type procFolder struct {
+	pid   int
+	inode uint64
+}
+
+// starts remembers when the processes of the last listing started. A map in it is never changed.
+var starts atomic.Pointer[map[procFolder]int64]
+
+// listProcesses leaves out those that started before since, most of them without reading anything.
+func listProcesses(marker string, since int64) ([]process, error) {
+	folders, err := procFolders()
 	if err != nil {
 		return nil, err
 	}
 	var table []process
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
-		}
-		if p, alive := readProcess(pid, marker); alive {
-			table = append(table, p)
+	var known map[procFolder]int64
+	if last := starts.Load(); last != nil {
+		known = *last
+	}
+	seen := make(map[procFolder]int64, len(folders))
+	for _, folder := range folders {
+		if start, ok := known[folder]; ok && start < since {
+			seen[folder] = start
+		} else if p, start, alive := readProcess(folder.pid, marker, since); alive {
+			if start >= since {
+				table = append(table, p)
+			}
+			if folder.inode > 1 { // the kernel gives 1 when it is short of memory
+				seen[folder] = start
+			}
 		}
 	}
+	starts.Store(&seen)
 	return table, nil
+}
+
+// procFolders reads the records of getdents(2) itself, since package os drops their inodes.
+func procFolders() (folders []procFolder, err error) {
+	fd, err := unix.Open("/proc", unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = unix.Close(fd) }()
+	const lengthAt, nameAt = 16, 19
+	buffer := make([]byte, 16<<10)
+	for {
+		n, err := unix.Getdents(fd, buffer)
+		if n <= 0 {
+			return folders, err
+		}
+		for rest := buffer[:n]; len(rest) > 0; rest = rest[binary.NativeEndian.Uint16(rest[lengthAt:]):] {
+			if pid, err := strconv.Atoi(unix.ByteSliceToString(rest[nameAt:])); err == nil {
+				folders = append(folders, procFolder{pid, binary.NativeEndian.Uint64(rest)})
+			}
+		}
+	}
 }
 
 // Birth tells a process from others that have had its id. It is "" for one that is gone, or a zombie.
@@ -47,19 +99,20 @@ func Birth(pid int) string {
 	return fields[statStarted]
 }
 
-func readProcess(pid int, marker string) (p process, alive bool) {
+func readProcess(pid int, marker string, since int64) (p process, start int64, alive bool) {
 	dir := "/proc/" + strconv.Itoa(pid)
 	// A process in the middle of exec shows no environment for a moment.
 	for range 50 {
 		stat, err := os.ReadFile(dir + "/stat")
 		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 		if err != nil || len(fields) <= statEnvEnd || fields[statState] == "Z" {
-			return p, false
+			return p, 0, false
 		}
 		p.pid = pid
 		p.parent, _ = strconv.Atoi(fields[statParent])
 		p.session, _ = strconv.Atoi(fields[statSession])
-		if fields[statMemory] == "0" { // a kernel thread, or nearly gone
+		start, _ = strconv.ParseInt(fields[statStarted], 10, 64)
+		if fields[statMemory] == "0" || start < since { // a kernel thread, nearly gone, or of no interest
 			break
 		}
 		environ, err := os.ReadFile(dir + "/environ")
@@ -70,5 +123,5 @@ func readProcess(pid int, marker string) (p process, alive bool) {
 		}
 		time.Sleep(time.Millisecond)
 	}
-	return p, true
+	return p, start, true
 }
