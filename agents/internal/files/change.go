@@ -20,7 +20,7 @@ func (f files) change(path string, rewrite func(old string, exists bool) (string
 	if err != nil {
 		return tool.Output{}, err
 	}
-	old, err := readWhole(f.absolute(name))
+	old, err := f.readWhole(f.absolute(name))
 	exists := !errors.Is(err, fs.ErrNotExist)
 	switch {
 	case !exists:

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"coppice/agents/internal/permission"
 	"coppice/agents/internal/realpath"
@@ -43,6 +42,8 @@ func Tools(w tool.Workspace, seen func(path string) string) tool.Set {
 type files struct {
 	workspace tool.Workspace
 	seen      func(path string) string
+	// screens is that of the call being served, if it has one.
+	screens func(named, target string) bool
 }
 
 func (f files) absolute(path string) string {
@@ -114,7 +115,7 @@ func (f files) stat(path string) (fs.FileInfo, error) {
 
 // openRegular opens only what can be read to an end. It refuses /proc too,
 // where the environment of this process, keys and all, can be read.
-func openRegular(path string) (*os.File, fs.FileInfo, error) {
+func (f files) openRegular(path string) (*os.File, fs.FileInfo, error) {
 	target, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		return nil, nil, err
@@ -123,17 +124,19 @@ func openRegular(path string) (*os.File, fs.FileInfo, error) {
 	switch {
 	case err != nil:
 		return nil, nil, err
+	case f.screens != nil && f.screens(path, target):
+		return nil, nil, fmt.Errorf("%s is hidden from agents", path)
 	case info.IsDir():
 		return nil, nil, fmt.Errorf("%s is a folder; list it with LS", path)
 	case !info.Mode().IsRegular(), strings.HasPrefix(target, "/proc/"):
 		return nil, nil, fmt.Errorf("%s is not a regular file", path)
 	}
-	file, err := os.OpenFile(target, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := openResolved(target)
 	return file, info, err
 }
 
-func readWhole(path string) ([]byte, error) {
-	file, info, err := openRegular(path)
+func (f files) readWhole(path string) ([]byte, error) {
+	file, info, err := f.openRegular(path)
 	if err != nil {
 		return nil, err
 	}

@@ -54,7 +54,7 @@ func (f files) grep(ctx context.Context, call tool.Call, in grepInput) (tool.Out
 	if err != nil {
 		return tool.Output{}, err
 	}
-	paths = slices.DeleteFunc(paths, screen(call, f.absolute(in.Path)))
+	f.screens = tool.TermsOf(call).Screens
 	out := window{skip: max(in.Offset, 0), room: valueOr(in.HeadLimit, defaultGrepLines)}
 	if out.room <= 0 {
 		out.room = math.MaxInt
@@ -114,7 +114,7 @@ func (f files) searchAll(m matcher, paths []string, limit int) []findings {
 	for first := range count {
 		workers.Go(func() {
 			for i := first; i < len(paths); i += count {
-				content, err := readWhole(paths[i])
+				content, err := f.readWhole(paths[i])
 				all[i].tooLarge = errors.Is(err, errTooLarge)
 				if err == nil && !isBinary(content) {
 					all[i].lines = m.search(f.display(paths[i]), content, limit)

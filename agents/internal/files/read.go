@@ -32,11 +32,12 @@ type readInput struct {
 	Limit    int    `json:"limit,omitempty" jsonschema:"How many lines to read"`
 }
 
-func (f files) read(ctx context.Context, _ tool.Call, in readInput) (tool.Output, error) {
+func (f files) read(ctx context.Context, call tool.Call, in readInput) (tool.Output, error) {
+	f.screens = tool.TermsOf(call).Screens
 	if _, err := f.stat(in.FilePath); err != nil {
 		return tool.Output{}, err
 	}
-	file, info, err := openRegular(f.absolute(in.FilePath))
+	file, info, err := f.openRegular(f.absolute(in.FilePath))
 	if err != nil {
 		return tool.Output{}, err
 	}
