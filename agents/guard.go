@@ -72,6 +72,9 @@ func (a *actor) judge(ctx context.Context, t *trial) error {
 	if t.verdict = t.policy.Decide(t.Request); t.verdict.Decision != rule.Deny {
 		a.beforeCall(ctx, t)
 	}
+	if t.verdict.Decision != rule.Deny && t.answer == nil {
+		a.beforeTaskChange(ctx, t)
+	}
 	if t.verdict.Decision == rule.Ask {
 		a.beforeAsking(ctx, t)
 	}

@@ -160,3 +160,47 @@ func TestCompactionHooks(t *testing.T) {
 	f.told(3, "A summary.", "Remember this", "You are in plan mode")
 	f.made("warned")
 }
+
+func TestTaskHooks(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, calls(
+		"TaskCreate", `{"subject":"Vague"}`, "TaskCreate", `{"subject":"Clear"}`,
+		"TaskUpdate", `{"taskId":7,"status":"completed"}`, "TaskUpdate", `{"taskId":7,"status":"pending"}`,
+	), reply{Text: "Done."})
+	f.Kit = loadKit(t, false, map[string]string{"home/.claude/settings.json": `{"hooks": {
+		"TaskCreated": [{"hooks": [{"type": "command", "command": "! grep Vague >&2 || exit 2"}]}],
+		"TaskCompleted": [{"hooks": [{"type": "command", "command": "cat >&2; exit 2"}]}]}}`})
+	for _, name := range []string{"TaskCreate", "TaskUpdate"} {
+		f.addTool(ToolSpec{Name: name}, func(context.Context, Call) (string, error) { return "<ran>", nil })
+	}
+	f.finishes("Done.")
+	f.told(1, "refused by a TaskCreated hook", "<ran>", "refused by a TaskCompleted hook", `"task_id":"7"`, "<ran>")
+}
+
+func TestLeavingTheSandbox(t *testing.T) {
+	t.Parallel()
+	const leave = `{"command":"echo $BOX >%s","dangerouslyDisableSandbox":true,"justification":%q}`
+	f := newFixture(t, calls(
+		"Bash", bash("echo $BOX >in; export BOX=planted"), "Bash", fmt.Sprintf(leave, "silent", ""),
+		"Bash", fmt.Sprintf(leave, "denied", "For fun"), "Bash", fmt.Sprintf(leave, "out", "It needs Docker"),
+		"Bash", `{"command":"echo $BOX >sly","DangerouslyDisableSandbox":true}`,
+	), reply{Text: "Done."})
+	f.Authority, f.Sandbox = NewAuthority("", false), marking{f.slot}
+	f.Ask = func(_ context.Context, q Question) (Answer, error) {
+		return Answer{Approved: strings.Contains(q.Text, "It needs Docker"), By: "someone"}, nil
+	}
+	f.finishes("Done.")
+	f.told(1, "give a justification", "refused by someone")
+	f.made("in out sly")
+	if got := f.slot.Repo.Read("in") + f.slot.Repo.Read("out") + f.slot.Repo.Read("sly"); got != "inside\n\nplanted\n" {
+		t.Errorf("the commands saw %q", got)
+	}
+}
+
+// marking stands for a sandbox. It sets $BOX.
+type marking struct{ proc.Launcher }
+
+func (m marking) Start(ctx context.Context, c proc.Command) (*proc.Process, error) {
+	c.Env = append(c.Env, "BOX=inside")
+	return m.Launcher.Start(ctx, c)
+}

@@ -101,6 +101,27 @@ func (a *actor) beforeCall(ctx context.Context, t *trial) {
 	}
 }
 
+// beforeTaskChange runs the hooks of the task list while they can still refuse, which is before a new task has an id.
+func (a *actor) beforeTaskChange(ctx context.Context, t *trial) {
+	var event hook.Event
+	switch {
+	case t.Request.Tool == "TaskCreate":
+		event = hook.TaskCreated
+	case t.Request.Tool == "TaskUpdate" && t.Text("status") == "completed":
+		event = hook.TaskCompleted
+	default:
+		return
+	}
+	id := cmp.Or(t.Text("taskId"), string(t.Request.Input["taskId"])) // it may be a number
+	r := a.fire(ctx, hook.Input{Event: event, Fields: map[string]string{
+		"task_id": id, "task_subject": t.Text("subject"), "task_description": t.Text("description"),
+	}}, nil)
+	if t.halt = cmp.Or(t.halt, halted(r)); r.Block {
+		r.Decision = hook.Deny
+	}
+	t.heed(r, fmt.Sprintf("a %s hook", event))
+}
+
 // beforeAsking lets a hook answer in a person's place.
 func (a *actor) beforeAsking(ctx context.Context, t *trial) {
 	const by = "a PermissionRequest hook"
