@@ -31,7 +31,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata/script", Setup: setUpScript, Condition: needs,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": cmdExits, "sh": cmdSh, "await": cmdAwait, "tasks": cmdTasks, "field": cmdField, "model": cmdModel,
-			"post": cmdPost, "release": cmdRelease,
+			"post": cmdPost, "release": cmdRelease, "connect": cmdConnect, "disconnect": cmdDisconnect, "tool": cmdTool,
 		},
 	})
 }
@@ -46,6 +46,7 @@ func setUpScript(env *testscript.Env) error {
 		return err
 	}
 	env.Setenv("STORES", stores)
+	env.Setenv("CLAUDE", os.Getenv("COPPICE_TEST_CLAUDE"))
 	output := proc.NewOutput(4 << 10)
 	shell := func(script string) error {
 		return proc.Run(context.Background(), proc.NewGroup(env.WorkDir),
@@ -71,6 +72,7 @@ func setUpScript(env *testscript.Env) error {
 // needs implements [needs:WHAT], which CI requires to hold.
 func needs(condition string) (bool, error) {
 	probe, known := map[string]string{
+		"needs:claude":     `test -x "$COPPICE_TEST_CLAUDE"`,
 		"needs:namespaces": "unshare --map-root-user --mount true",
 		"needs:sandbox":    "bwrap --unshare-all --ro-bind / / true",
 		"needs:systemd":    "systemd-analyze --version",
