@@ -51,7 +51,7 @@ func (a *actor) guard(ctx context.Context, use tool.Use) (out tool.Output, err e
 	default:
 		a.reportCall(t.Block)
 		began := time.Now()
-		out, err = t.Run(ctx, t.policy.Authority, t.terms())
+		out, err = t.Run(ctx, t.policy.Authority, t.terms(a.Kit))
 		a.reportWrite(t.Request.Effect)
 		if _, aborted := errors.AsType[tool.Abort](err); !aborted && ctx.Err() == nil {
 			a.afterCall(ctx, t, &out, err, time.Since(began))
@@ -90,8 +90,9 @@ func (a *actor) judge(ctx context.Context, t *trial) error {
 	return nil
 }
 
-func (t *trial) terms() tool.Terms {
+func (t *trial) terms(k *Kit) tool.Terms {
 	terms := tool.Terms{Graded: !t.verdict.Unjudged && (t.by == "" || t.policy.Planning), ReadOnly: t.verdict.ReadOnly}
+	terms.Delegate = k.delegator(t.policy)
 	if t.Request.Effect == permission.ReadsFiles {
 		terms.Screens = t.policy.Screen(t.Request)
 	}

@@ -2,6 +2,7 @@ package tasklist
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,9 +48,7 @@ func (t *turn) loadRun(id string) *run {
 		}
 	}
 	if t.fault = cmp.Or(t.fault, err); over && err == nil {
-		if len(t.ended) >= maxEndedRuns {
-			clear(t.ended)
-		}
+		maps.DeleteFunc(t.ended, func(string, *run) bool { return len(t.ended) >= maxEndedRuns }) // one at random
 		t.ended[id] = r
 	}
 	return r

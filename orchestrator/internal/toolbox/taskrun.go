@@ -63,5 +63,6 @@ func (c Caller) startTasks(ctx context.Context, call agents.Call, specs []record
 	if len(specs) > 1 {
 		title += fmt.Sprintf(", and %d more", len(specs)-1)
 	}
-	return c.Launch(ctx, Launch{ID: call.ID, Title: title, Specs: specs, Author: author})
+	// Were it cut off, the run might start after the entries had been given back.
+	return c.Launch(context.WithoutCancel(ctx), Launch{ID: call.ID, Title: title, Specs: specs, Author: author})
 }
