@@ -21,7 +21,10 @@ type crowd struct {
 	edited, warned map[int]time.Time
 }
 
-const turnTime = 500 * time.Millisecond
+const (
+	crowdFiles = 500
+	turnTime   = 500 * time.Millisecond
+)
 
 func toolCall(name, input string) playback.Call {
 	return playback.Call{Name: name, Input: playback.JSON(input)}
@@ -39,7 +42,7 @@ func (c *crowd) reply(r playback.Request) playback.Reply {
 	if strings.Contains(r.LastText, "about to conflict") && c.warned[agent].IsZero() {
 		c.warned[agent] = time.Now()
 	}
-	next := toolCall("Read", fmt.Sprintf(`{"file_path": %q}`, fileName(r.Turn%2000)))
+	next := toolCall("Read", fmt.Sprintf(`{"file_path": %q}`, fileName(r.Turn%crowdFiles)))
 	switch {
 	case r.Turn == 0:
 		next = toolCall("Read", `{"file_path": "shared.txt"}`)
@@ -101,7 +104,7 @@ func BenchmarkWarning(b *testing.B) {
 
 func startCrowd(b *testing.B, c *crowd, agents int) {
 	b.Helper()
-	r := newRig(b, 2000)
+	r := newRig(b, crowdFiles)
 	var shared, tasks strings.Builder
 	for i := range agents {
 		fmt.Fprintf(&shared, "free %d\nbetween\nthe lines\n", i)
