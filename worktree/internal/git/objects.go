@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"path"
@@ -19,13 +20,17 @@ import (
 type objects struct {
 	mu     sync.Mutex // go-git's storer is not safe for concurrent reads
 	storer *filesystem.Storage
+	// young and older are two generations of the trees read lately, by their own
+	// hash and by that of a commit. go-git opens a loose object before it looks in its cache.
+	young, older map[plumbing.Hash]*object.Tree
+	entries      int // in young
 }
 
 var errNotSHA1 = errors.New("not a SHA-1 id")
 
 func newObjects(commonDir string) *objects {
 	options := filesystem.Options{AlternatesFS: osfs.New("/")}
-	return &objects{storer: filesystem.NewStorageWithOptions(osfs.New(commonDir), cache.NewObjectLRU(32*cache.MiByte), options)}
+	return &objects{storer: filesystem.NewStorageWithOptions(osfs.New(commonDir), cache.NewObjectLRU(16*cache.MiByte), options)}
 }
 
 // Close frees what r and its copies hold open.
@@ -53,11 +58,7 @@ func (o *objects) withTrees(read func([]*object.Tree) error, ids ...string) (err
 	}()
 	trees := make([]*object.Tree, len(ids))
 	for i, id := range ids {
-		hash := plumbing.NewHash(id)
-		if commit, err := object.GetCommit(o.storer, hash); err == nil {
-			hash = commit.TreeHash
-		}
-		if trees[i], err = object.GetTree(o.storer, hash); err != nil {
+		if trees[i], err = o.tree(plumbing.NewHash(id)); err != nil {
 			return err
 		}
 	}
@@ -68,17 +69,49 @@ func (o *objects) subtree(entry object.TreeEntry) (*object.Tree, error) {
 	if entry.Mode != filemode.Dir {
 		return &object.Tree{}, nil
 	}
-	return object.GetTree(o.storer, entry.Hash)
+	return o.tree(entry.Hash)
+}
+
+// maxEntries bounds a generation of trees, at about 3 MB.
+const maxEntries = 40000
+
+// tree returns the tree that a hash names, or that of the commit.
+func (o *objects) tree(hash plumbing.Hash) (*object.Tree, error) {
+	if tree := o.young[hash]; tree != nil {
+		return tree, nil
+	}
+	tree := o.older[hash]
+	if tree == nil {
+		read, err := object.GetObject(o.storer, hash)
+		switch read := read.(type) {
+		case *object.Tree:
+			tree = read
+		case *object.Commit:
+			tree, err = o.tree(read.TreeHash)
+		}
+		if tree == nil {
+			return nil, cmp.Or(err, plumbing.ErrInvalidType)
+		}
+	}
+	if o.entries += 1 + len(tree.Entries); o.young == nil || o.entries > maxEntries {
+		o.older, o.young, o.entries = o.young, map[plumbing.Hash]*object.Tree{}, len(tree.Entries)
+	}
+	o.young[hash] = tree
+	return tree, nil
 }
 
 // diff appends the files that differ between two trees, opening only subtrees that differ.
 func (o *objects) diff(edits []Edit, dir string, from, to *object.Tree) ([]Edit, error) {
-	pairs := make(map[string][2]object.TreeEntry, len(to.Entries))
-	for side, tree := range []*object.Tree{from, to} {
-		for _, entry := range tree.Entries {
-			pair := pairs[entry.Name]
-			pair[side] = entry
-			pairs[entry.Name] = pair
+	pairs := map[string][2]object.TreeEntry{}
+	// Both are in git's order. What is passed over here is equal; all else is paired by name.
+	for old, now := from.Entries, to.Entries; len(old)+len(now) > 0; {
+		switch {
+		case len(old) > 0 && len(now) > 0 && old[0] == now[0]:
+			old, now = old[1:], now[1:]
+		case len(now) == 0 || len(old) > 0 && old[0].Name <= now[0].Name:
+			pairs[old[0].Name], old = [2]object.TreeEntry{old[0], pairs[old[0].Name][1]}, old[1:]
+		default:
+			pairs[now[0].Name], now = [2]object.TreeEntry{pairs[now[0].Name][0], now[0]}, now[1:]
 		}
 	}
 	for name, pair := range pairs {
