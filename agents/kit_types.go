@@ -33,7 +33,7 @@ func (k *Kit) userType(d definition.Definition, readOnly bool) Type {
 	}
 	t := Type{
 		Name: d.Name, Description: d.Description, Tools: d.Tools, Source: d.Source, Model: d.Model, ReadOnly: readOnly,
-		Prompt: strings.TrimSpace(d.Prompt) + "\n\n" + prompt(role, "common"), Background: d.Background, own: d,
+		Prompt: strings.TrimSpace(d.Prompt) + "\n\n" + prompt(role, "common"), Background: d.Background, Paths: d.Paths, own: d,
 	}
 	if t.Tools == nil {
 		t.Tools = []string{allTools}

@@ -22,6 +22,8 @@ type Type struct {
 	Prompt   string
 	// Background agents are not waited for by the call that starts them.
 	Background bool
+	// Paths, unless empty, are the only folders in the agent's worktree.
+	Paths []string
 
 	// own is what a user's file says beyond the above, less what needs trust and lacks it.
 	own     definition.Definition

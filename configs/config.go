@@ -10,7 +10,9 @@ type Config struct {
 	// Gate is "" when changes land untested.
 	Gate        string   `json:"gate"`
 	GateTimeout Duration `json:"gate_timeout"`
-	Setup       string   `json:"setup"`
+	// GateParallel is how many stacks may be under test at once.
+	GateParallel int    `json:"gate_parallel"`
+	Setup        string `json:"setup"`
 	// SetupInputs holds globs over paths from the repository's root.
 	SetupInputs []string `json:"setup_inputs"`
 	Parallel    int      `json:"parallel"`
@@ -80,7 +82,7 @@ type Regenerate struct {
 
 // Worktrees says how worktrees are made.
 type Worktrees struct {
-	// Strategy is auto or reuse.
+	// Strategy is auto, reuse, overlay or clone.
 	Strategy string `json:"strategy"`
 }
 

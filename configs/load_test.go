@@ -50,7 +50,7 @@ func TestDefaultsIgnoreThisProcess(t *testing.T) {
 	t.Setenv("COPPICE_GATE", "false")
 	got, _, err := configs.Load(configs.Sources{Env: []string{"COPPICE_RUN=k3", "COPPICE_AGENT=a", "COPPICE_WORKTREES=1", "=odd"}})
 	want := configs.Config{
-		GateTimeout: configs.Duration(30 * time.Minute), SetupInputs: got.SetupInputs, Parallel: 8, Retries: 2,
+		GateTimeout: configs.Duration(30 * time.Minute), GateParallel: 1, SetupInputs: got.SetupInputs, Parallel: 8, Retries: 2,
 		Land: "merge", Regenerate: []configs.Regenerate{}, Runner: "builtin", Model: "sonnet", MaxTurns: 200,
 		PermissionMode: "acceptEdits", BudgetUSD: 20, Worktrees: configs.Worktrees{Strategy: "auto"},
 		MaxDepth: 3, MaxAgents: 200, Protected: got.Protected, GateSandbox: true,
@@ -87,6 +87,7 @@ protected: ci/**
 sandbox: {domains: example.com, writable: /cache, hidden: ~/private}
 gate_sandbox: no
 worktrees: {strategy: reuse}
+gate_parallel: 3
 cron: {daily_budget_usd: 7, max_failures: 1, max_wait: 1m, listen: 8377}
 keys: {file: ~/keys, command: pass}
 notify: {desktop: yes, webhook: "${HOOK}", format: ntfy, command: mail}
@@ -94,7 +95,7 @@ jobs: {name: n, cron: "@daily", file: ./a.yaml, overlap: queue, budget_usd: 1, d
 `})
 	want := configs.Config{
 		Target: "1.10", Gate: "true", GateTimeout: configs.Duration(90 * time.Minute), Setup: "npm ci",
-		SetupInputs: []string{"a,b.json"}, Parallel: 10, Land: "pr", Remote: "origin",
+		SetupInputs: []string{"a,b.json"}, Parallel: 10, GateParallel: 3, Land: "pr", Remote: "origin",
 		Regenerate: []configs.Regenerate{{Paths: []string{"Lock.json"}, Run: "npm ci"}},
 		Runner:     "builtin", Model: "gpt-4.1", MaxTurns: 1000, PermissionMode: "bypassPermissions", BudgetUSD: 0.5,
 		Worktrees: configs.Worktrees{Strategy: "reuse"}, MaxDepth: 1, MaxAgents: 5, Protected: []string{"ci/**"}, Plugins: []string{"~/mod"},
@@ -163,7 +164,7 @@ func TestMistakesInFiles(t *testing.T) {
 		"land: pr\nparallle: 2":                `:2: unknown key "parallle"; did you mean "parallel"?`,
 		"worktrees:\n  stratgy: auto":          `:2: unknown key "stratgy"; did you mean "strategy"?`,
 		"worktrees: reuse":                     `:1: worktrees: want "key: value" pairs (strategy)`,
-		"worktrees: {strategy: overlay}":       `:1: strategy: unknown value "overlay"; known: auto, reuse`,
+		"worktrees: {strategy: symlink}":       `:1: strategy: unknown value "symlink"; known: auto, reuse, overlay, clone`,
 		"gate: a\ngate: b":                     `:2: duplicate key "gate"`,
 		"gate:\n  - a\n  - b":                  ":1: gate: want text, not a list",
 		"parallel: 0":                          ":1: parallel: want a whole number from 1 to 10000",

@@ -23,7 +23,7 @@ func (c *Client) Serve(ctx context.Context, logTo io.Writer, idleExit time.Durat
 	}
 	err = daemon.Serve(ctx, daemon.Options{
 		CommonDir: c.repo.CommonDir(), Dir: c.mainCheckout(), Env: c.options.Env, Build: buildOf(executable, nil),
-		IdleExit: idleExit, Log: log.New(logTo, "", log.LstdFlags),
+		Strategy: c.strategy(), IdleExit: idleExit, Log: log.New(logTo, "", log.LstdFlags),
 		JobsPlace: c.jobsPlace(c.options.Env), DraftFiring: c.draftFiring,
 	})
 	if errors.Is(err, daemon.ErrRunning) {

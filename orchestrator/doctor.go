@@ -48,7 +48,7 @@ func Doctor(ctx context.Context, o Options) []Check {
 			problem("store", err.Error(), "mend what the log names; git holds all work, so as a last resort move "+string(c.home)+" aside"))
 	}
 	return append(append(checks, c.checkJobs(ctx)...), passed("store", "the daemon answers; its store is "+string(c.home)),
-		checkSlots(pool), checkDisk(c.repo.CommonDir()), checkDisk(pool.Dir))
+		c.explainStrategy(ctx), checkSlots(pool), checkDisk(c.repo.CommonDir()), checkDisk(pool.Dir))
 }
 
 func (c *Client) checkConfig(ctx context.Context) Check {

@@ -113,6 +113,9 @@ func (d *draft) confine(ctx context.Context) {
 
 func (d *draft) start(ctx context.Context) (string, error) {
 	request, err := d.startRequest(ctx)
+	if err == nil {
+		err = d.checkStrategy(ctx)
+	}
 	if err != nil {
 		return "", err
 	}

@@ -87,14 +87,14 @@ func (c *Client) Diff(ctx context.Context, task string, w io.Writer) error {
 	return c.repo.Diff(ctx, change, w)
 }
 
-// Path returns the worktree of an agent that is at work.
+// Path returns the worktree of an agent that is at work. Of an overlay without root, it is a copy.
 func (c *Client) Path(ctx context.Context, agent string) (string, error) {
 	f, err := c.findTask(ctx, agent)
 	if err != nil {
 		return "", err
 	}
 	if f.task.Dir != "" {
-		return f.task.Dir, nil
+		return f.task.Dir, c.reveal(ctx, f)
 	}
 	where := ""
 	if state := f.task.State; state.Branch != "" {

@@ -48,6 +48,7 @@ type PlannedTask struct {
 	Agent   string   `json:"agent,omitempty"`
 	Model   string   `json:"model,omitempty"`
 	Item    string   `json:"item,omitempty"`
+	Paths   []string `json:"paths,omitempty"`
 	Check   string   `json:"check,omitempty"`
 	Message string   `json:"message,omitempty"`
 	Timeout string   `json:"timeout,omitempty"`
@@ -63,7 +64,7 @@ func (c *Client) Plan(ctx context.Context, request Request) ([]PlannedTask, erro
 	for i, s := range d.specs {
 		planned[i] = PlannedTask{
 			ID: s.ID, Needs: s.Needs, Run: s.Command, Prompt: s.Prompt, Agent: s.Type,
-			Model: s.Model, Item: s.Item, Check: s.Check, Message: s.Message,
+			Model: s.Model, Item: s.Item, Paths: s.Paths, Check: s.Check, Message: s.Message,
 		}
 		if s.Timeout > 0 {
 			planned[i].Timeout = s.Timeout.String()
@@ -162,7 +163,7 @@ func (d *draft) expandTasks(ctx context.Context, name string, data []byte, only 
 	for i, t := range tasks {
 		specs[i] = record.Spec{
 			ID: t.ID, Group: t.Group, Item: t.Item, Needs: t.Needs, Command: t.Run, Prompt: t.Prompt,
-			Model: t.Model, Check: t.Check, Timeout: t.Timeout, Message: t.Message,
+			Model: t.Model, Paths: t.Paths, Check: t.Check, Timeout: t.Timeout, Message: t.Message,
 			Subject: record.Subject(t.ID + ": " + strings.TrimSpace(cmp.Or(t.Prompt, t.Run))),
 		}
 		if t.Prompt != "" {

@@ -97,7 +97,8 @@ func (c *Client) draftForTest(ctx context.Context) (*draft, error) {
 
 func (d *draft) jointGate() worktree.Gate {
 	gate := worktree.Gate{
-		Command: d.config.Gate, Timeout: time.Duration(d.config.GateTimeout), Env: d.options.Env,
+		Strategy: worktree.Strategy(d.config.Worktrees.Strategy),
+		Command:  d.config.Gate, Timeout: time.Duration(d.config.GateTimeout), Env: d.options.Env,
 		Setup: worktree.Setup{Command: d.config.Setup, Inputs: d.config.SetupInputs},
 	}
 	if d.config.GateSandbox {

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,9 +42,8 @@ type Lease struct {
 	// TrustsFiles says that a user's command runs unconfined here first, so the slot must
 	// hold nothing that a confined model left. It is implied when Confine is nil.
 	TrustsFiles bool
-	Strategy    Strategy
-	// Visible says that programs which this process did not start must be able to work in the slot, also after it has ended.
-	Visible bool
+	// Strategy must not come to Overlay if the slot is to outlast this process, or be used by programs that it did not start.
+	Strategy Strategy
 	// Paths makes the slot sparse: it has these folders, and the files in those above them.
 	Paths []string
 	// ReadOnly lets leases of one commit share their files. It needs Confine and no Pin. The
@@ -165,7 +165,7 @@ func (p *Pool) acquire(ctx context.Context, l Lease, kind string) (_ *Slot, err 
 }
 
 func (p *Pool) newSlot(site *site, l Lease) *Slot {
-	l.Env = git.CleanEnv(l.Env)
+	l.Env, l.Strategy = git.CleanEnv(l.Env), cmp.Or(l.Strategy, Reuse)
 	procs := p.procs.Subgroup()
 	repo := p.repo.WithEnv(l.Env)
 	repo.git = repo.git.WithLauncher(procs)

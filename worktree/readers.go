@@ -33,7 +33,7 @@ func (p *Pool) join(ctx context.Context, l Lease) (_ *Slot, err error) {
 			return nil, err
 		}
 	}
-	key := digest(l.Commit, fmt.Sprintf("%q %q %q %t", l.Setup, l.Strategy, newCone(l.Paths), l.Visible))
+	key := digest(l.Commit, fmt.Sprintf("%q %q %q", l.Setup, l.Strategy, newCone(l.Paths)))
 	p.mu.Lock()
 	t, second := p.trees[key]
 	if !second {

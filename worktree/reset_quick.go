@@ -30,7 +30,7 @@ func (s *Slot) takeCensus() {
 		return
 	}
 	if census, _, err := s.site.survey().Take(earlier); err == nil && census.Settle(s.site.record("")) == nil {
-		s.site.census, s.site.rules = census, s.outsideRules()
+		s.site.census, s.site.counted, s.site.rules = census, s.site.files.commit, s.outsideRules()
 	}
 }
 
@@ -42,20 +42,32 @@ func (s *Slot) outsideRules() [3]disk.Stamp {
 	}
 }
 
-// hasCensus reports whether what was ignored at the census still is.
-func (s *Slot) hasCensus() bool { return s.site.census != nil && s.site.rules == s.outsideRules() }
+// changes returns all in which the slot may differ from the commit that it was last reset to.
+func (s *Slot) changes(ctx context.Context) (disk.Changes, error) {
+	if s.site.census == nil || s.site.rules != s.outsideRules() {
+		return disk.Changes{}, errUnusual
+	}
+	_, changes, err := s.site.survey().Take(s.site.census)
+	// A file that a move added, and that the task then deleted, is as the census has it.
+	moved, movedErr := s.repo.git.ChangedPaths(ctx, s.site.counted, s.site.files.commit)
+	changes.Touched = append(changes.Touched, moved...)
+	if err != nil || movedErr != nil || slices.ContainsFunc(changes.Touched, steersGit) || slices.ContainsFunc(changes.Closed, steersGit) {
+		return disk.Changes{}, errUnusual
+	}
+	return changes, nil
+}
 
 // resetTouched is resetAll at a cost that follows what was touched since the census, and what the new base changes.
 func (s *Slot) resetTouched(ctx context.Context, want *listing) error {
 	was, index := s.site.files, s.site.record(indexFile)
-	if !s.hasCensus() || len(s.site.state.Paths) > 0 || disk.StampOf(index) != s.site.ourIndex {
+	if s.site.census == nil || len(s.site.state.Paths) > 0 || disk.StampOf(index) != s.site.ourIndex {
 		return errUnusual
 	}
 	moves, err := s.repo.git.Edits(ctx, was.commit, want.commit)
 	if err != nil || slices.ContainsFunc(moves, func(e git.Edit) bool { return steersGit(e.Path) || e.Old.IsSubmodule() || e.New.IsSubmodule() }) {
 		return errUnusual
 	}
-	missing, strays, err := s.removeTouched()
+	missing, strays, err := s.removeTouched(ctx)
 	if err != nil {
 		return err
 	}
@@ -76,11 +88,11 @@ func (s *Slot) resetTouched(ctx context.Context, want *listing) error {
 }
 
 // removeTouched removes the tracked files that were touched, and returns them and the untracked paths that may need cleaning.
-func (s *Slot) removeTouched() (missing, strays []string, err error) {
+func (s *Slot) removeTouched(ctx context.Context) (missing, strays []string, err error) {
 	was := s.site.files
-	_, changes, err := s.site.survey().Take(s.site.census)
-	if err != nil || slices.ContainsFunc(changes.Closed, steersGit) {
-		return nil, nil, errUnusual
+	changes, err := s.changes(ctx)
+	if err != nil {
+		return nil, nil, err
 	}
 	view := folderView{root: s.Dir(), folders: map[string]bool{".": true}}
 	for _, dir := range changes.Folders {
@@ -92,7 +104,7 @@ func (s *Slot) removeTouched() (missing, strays []string, err error) {
 	for _, touched := range changes.Touched {
 		stamp, tracked := view.stamp(touched), was.filesAt(touched)
 		switch {
-		case steersGit(touched), stamp.IsFolder() && len(tracked) > 0:
+		case stamp.IsFolder() && len(tracked) > 0:
 			return nil, nil, errUnusual
 		case len(tracked) == 0 && (stamp.IsFile() || stamp.IsFolder()):
 			strays = append(strays, touched)

@@ -47,10 +47,11 @@ type site struct {
 
 	// image is what the site was made from, unless it was checked out.
 	image *image
-	// files is the commit that the site was last reset to. What has not been
-	// touched since census, unless that is nil, is as files has it, or ignored.
-	files  *listing
-	census *disk.Census
+	// files is the commit that the site was last reset to.
+	files *listing
+	// census, unless nil, is of the files of the commit counted, and of ignored ones.
+	census  *disk.Census
+	counted string
 	// ourIndex and tasksIndex are as the reset left them.
 	ourIndex, tasksIndex disk.Stamp
 	// rules are the stamps, at the census, of the files outside the slot that say what is ignored.

@@ -84,12 +84,12 @@ func (s *Slot) stageTouched(ctx context.Context, recall bool) (files staged, err
 const clockTick = 50 * time.Millisecond
 
 func (s *Slot) findSuspects(ctx context.Context) (suspects, error) {
-	if !s.hasCensus() || !s.site.admin.Serves(s.Dir()) || len(s.Base()) != 40 {
+	if !s.site.admin.Serves(s.Dir()) || len(s.Base()) != 40 {
 		return suspects{}, errUnusual
 	}
-	_, changes, err := s.site.survey().Take(s.site.census)
-	if err != nil || slices.ContainsFunc(changes.Touched, steersGit) || slices.ContainsFunc(changes.Closed, steersGit) {
-		return suspects{}, errUnusual
+	changes, err := s.changes(ctx)
+	if err != nil {
+		return suspects{}, err
 	}
 	view := folderView{root: s.Dir(), folders: map[string]bool{".": true}}
 	found := suspects{tracked: maps.Clone(s.submodules), stamps: map[string]disk.Stamp{}}

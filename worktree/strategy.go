@@ -59,8 +59,7 @@ func (p *Pool) try(ctx context.Context) *abilities {
 func (p *Pool) Choose(ctx context.Context, wanted Strategy) (chosen Strategy, why string, err error) {
 	switch wanted = cmp.Or(wanted, Reuse); wanted {
 	case Auto:
-		chosen, why = p.try(ctx).best()
-		return chosen, why, nil
+		return Reuse, "it works everywhere", nil
 	case Reuse:
 	case Overlay:
 		if err = p.try(ctx).noOverlay; errors.Is(err, syscall.EPERM) {
@@ -93,20 +92,13 @@ func (a *abilities) best() (Strategy, string) {
 	return Reuse, fmt.Sprintf("neither of the others works (%v; %v)", a.noOverlay, a.noClone)
 }
 
-// strategyFor keeps overlays from the leases that they do not suit.
+// strategyFor gives a sparse lease a plain checkout, which costs only its paths.
 func (p *Pool) strategyFor(ctx context.Context, l Lease) (Strategy, error) {
-	chosen, _, err := p.Choose(ctx, l.Strategy)
-	switch {
-	case err != nil:
-		return "", err
-	case len(newCone(l.Paths)) > 0:
-		return Reuse, nil
-	case chosen == Overlay && l.Visible && p.try(ctx).noClone == nil:
-		return Clone, nil
-	case chosen == Overlay && l.Visible:
+	if len(newCone(l.Paths)) > 0 {
 		return Reuse, nil
 	}
-	return chosen, nil
+	chosen, _, err := p.Choose(ctx, l.Strategy)
+	return chosen, err
 }
 
 // NeedsNamespace reports whether the pool would do better in a process started with
@@ -118,7 +110,7 @@ func (p *Pool) NeedsNamespace(ctx context.Context, wanted Strategy) bool {
 		stranded = stranded || s.held != "" && s.state.Strategy == Overlay
 	}
 	p.mu.Unlock()
-	if !stranded && wanted != Auto && wanted != Overlay || proc.InNamespace() {
+	if !stranded && wanted != Overlay || proc.InNamespace() {
 		return false
 	}
 	a := p.try(ctx)

@@ -213,3 +213,14 @@ func TestMoveIfClean(t *testing.T) {
 	y.equal("change", y.edits(c)+" on "+c.Base, "A later on "+tip)
 	y.equal("change", y.edits(y.release(dirty)), "A new")
 }
+
+func TestMoveIfCleanThenDeleteWhatItBrought(t *testing.T) {
+	t.Parallel()
+	y := newYard(t)
+	s := y.task("true")
+	_, err := s.MoveIfClean(t.Context(), y.Commit("User", map[string]string{"new": "", "sub/new": ""}))
+	y.ok(err)
+	y.in(s, "rm -r new sub")
+	y.equal("change", y.edits(y.release(s)), "D new,D sub/new")
+	y.equal("next use", y.in(y.task("true"), "git status --short"), "")
+}

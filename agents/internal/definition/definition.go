@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -33,6 +34,8 @@ type Definition struct {
 	Background    bool
 	MaxTurns      int
 	InitialPrompt string
+	// Paths names the folders of a sparse worktree.
+	Paths []string
 	// Skills names the skills to preload.
 	Skills []string
 	// ServerNames are MCP servers that are configured elsewhere.
@@ -47,7 +50,7 @@ var keys = frontmatter.Keys{
 	Prose: []string{"description", "initialPrompt"},
 	Other: []string{
 		"name", "tools", "disallowedTools", "model", "permissionMode", "isolation", "memory",
-		"background", "maxTurns", "skills", "mcpServers", "hooks", "color", "effort",
+		"background", "maxTurns", "paths", "skills", "mcpServers", "hooks", "color", "effort",
 	},
 }
 
@@ -72,6 +75,7 @@ func parse(file catalog.File, doc *frontmatter.Document) (Definition, error) {
 		Background:      doc.Bool("background"),
 		MaxTurns:        doc.Count("maxTurns"),
 		InitialPrompt:   doc.Text("initialPrompt"),
+		Paths:           doc.List("paths"),
 		Skills:          doc.List("skills"),
 		Hooks:           doc.JSON("hooks"),
 	}
@@ -81,6 +85,11 @@ func parse(file catalog.File, doc *frontmatter.Document) (Definition, error) {
 	}
 	if !validName.MatchString(d.Name) {
 		doc.Reject("name", fmt.Sprintf(`%.40q may not start with "-", hold ":" or exceed 128 characters`, d.Name))
+	}
+	for _, dir := range d.Paths {
+		if !filepath.IsLocal(dir) || strings.ContainsAny(dir, "*\n\x00") {
+			doc.Reject("paths", fmt.Sprintf("%.40q is not a folder from the repository's root; globs are not allowed", dir))
+		}
 	}
 	if d.Description == "" {
 		doc.Reject("description", "missing; say when to use this agent")

@@ -10,8 +10,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"coppice/internal/proc"
 	"coppice/messaging"
 	"coppice/orchestrator/internal/authority"
@@ -39,6 +37,8 @@ type Options struct {
 	Dir   string
 	Env   []string
 	Build protocol.Build
+	// Strategy is the configured one, which decides whether the daemon needs a namespace. Each run names its own.
+	Strategy worktree.Strategy
 	// IdleExit ends a daemon that has had no run, job or client for so long. Zero never does.
 	IdleExit time.Duration
 	Log      *log.Logger
@@ -73,16 +73,11 @@ func Serve(ctx context.Context, o Options) error {
 	if err := d.home.create(); err != nil {
 		return err
 	}
-	lock := flock.New(d.home.path("daemon.lock"))
-	// A client that asks whether a daemon lives holds the lock for a moment.
-	briefly, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
-	defer cancel()
-	if _, err := lock.TryLockContext(briefly, poll); errors.Is(err, context.DeadlineExceeded) {
-		return ErrRunning
-	} else if err != nil {
+	unlock, err := d.lock(ctx)
+	if err != nil {
 		return err
 	}
-	defer func() { _ = lock.Close() }() // so does the process's end
+	defer unlock()
 
 	life, end := context.WithCancelCause(ctx)
 	defer end(nil)
@@ -91,14 +86,20 @@ func Serve(ctx context.Context, o Options) error {
 		return err
 	}
 	defer d.repo.Close()
-	err := d.withStore(life)
+	if d.pool.NeedsNamespace(life, d.Strategy) {
+		return d.serveInNamespace(ctx)
+	}
+	if err := d.recoverSlots(life); err != nil {
+		return err
+	}
+	err = d.withStore(life)
 	if err == nil && ctx.Err() == nil && !errors.Is(context.Cause(life), errDone) {
 		err = context.Cause(life)
 	}
-	return errors.Join(err, d.procs.Kill())
+	return errors.Join(err, d.procs.Kill(), d.pool.Close())
 }
 
-// openGit ends what a dead daemon left running, and then pins what it left in slots.
+// openGit ends what a dead daemon left running, so that what it left in slots can be pinned.
 func (d *daemon) openGit(ctx context.Context) (err error) {
 	if err := d.procs.Kill(); err != nil {
 		return fmt.Errorf("end the last daemon's processes: %w", err)
@@ -109,9 +110,12 @@ func (d *daemon) openGit(ctx context.Context) (err error) {
 	if d.poolDir, err = d.home.poolDir(d.Env); err != nil {
 		return err
 	}
-	if d.pool, err = worktree.NewPool(d.repo, d.poolDir, d.procs); err != nil {
-		return err
-	}
+	d.pool, err = worktree.NewPool(d.repo, d.poolDir, d.procs)
+	return err
+}
+
+// recoverSlots takes back the sessions' worktrees, and pins the work in the others.
+func (d *daemon) recoverSlots(ctx context.Context) (err error) {
 	if d.lent, err = sessionslot.Open(ctx, sessionslot.Options{Repo: d.repo, Pool: d.pool, Dir: d.home.path("sessions"), Env: d.Env, Log: d.Log}); err != nil {
 		return err
 	}

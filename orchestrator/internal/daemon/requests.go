@@ -21,6 +21,7 @@ func (d *daemon) handle(ctx context.Context) error {
 		protocol.Shutdown.Handle(ctx, d.bus, d.shutdown),
 		protocol.Collect.Handle(ctx, d.bus, d.collect),
 		protocol.Slots.Handle(ctx, d.bus, d.slots),
+		protocol.Choose.Handle(ctx, d.bus, d.choose),
 	)
 }
 

@@ -51,7 +51,8 @@ func (e *Engine) submitOutbox() {
 func (r *run) gate() worktree.Gate {
 	gate := worktree.Gate{
 		Command: r.config.Gate, Timeout: time.Duration(r.config.GateTimeout), Env: r.env,
-		Setup: worktree.Setup{Command: r.config.Setup, Inputs: r.config.SetupInputs},
+		Setup:    worktree.Setup{Command: r.config.Setup, Inputs: r.config.SetupInputs},
+		Strategy: worktree.Strategy(r.config.Worktrees.Strategy), Parallel: r.config.GateParallel,
 	}
 	if r.config.GateSandbox {
 		gate.Confine = r.confine

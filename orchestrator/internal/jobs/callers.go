@@ -61,7 +61,7 @@ func (s *Service) authorize(definition *record.Job, caller protocol.JobCaller, r
 	} else {
 		definition.Flags = map[string][]string{}
 		maps.Copy(definition.Flags, replaced.Flags)
-		delete(definition.Flags, "allow") // those were granted for another goal
+		delete(definition.Flags, "allow")        // those were granted for another goal
 		for name, values := range caller.Flags { // the last one counts, and rules add up
 			definition.Flags[name] = slices.Concat(definition.Flags[name], values)
 		}

@@ -113,6 +113,8 @@ type Spec struct {
 	Model       string        `json:"model,omitempty"`
 	Check       string        `json:"check,omitempty"`
 	Timeout     time.Duration `json:"timeout,omitempty"`
+	// Paths makes the task's worktree sparse, in place of those of its type.
+	Paths []string `json:"paths,omitempty"`
 	// Message is the commit's, when the user gave one; Subject is the fallback.
 	Message string `json:"message,omitempty"`
 	Subject string `json:"subject,omitempty"`

@@ -1,6 +1,7 @@
 package taskfile
 
 import (
+	"path/filepath"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -8,7 +9,7 @@ import (
 	"coppice/internal/yamlfile"
 )
 
-var taskKeys = []string{"id", "run", "prompt", "needs", "each", "agent", "model", "runner", "check", "message", "timeout"}
+var taskKeys = []string{"id", "run", "prompt", "needs", "each", "agent", "model", "runner", "check", "message", "timeout", "paths"}
 
 // entry is one element of the file's list: a task, or with each a group of them.
 type entry struct {
@@ -95,6 +96,13 @@ func (e *entry) set(key string, v yamlfile.Value, o Options) {
 		e.Check = argument(v, v.Text())
 	case "message":
 		e.Message = strings.TrimSpace(v.Text())
+	case "paths":
+		for _, dir := range v.List() {
+			text := argument(dir, dir.NonBlank())
+			if e.Paths = append(e.Paths, text); text != "" && (!filepath.IsLocal(text) || strings.ContainsAny(text, "*\n\x00")) {
+				dir.Errorf("%.40q is not a folder from the repository's root; globs are not allowed", text)
+			}
+		}
 	case "timeout":
 		e.Timeout = v.Duration()
 	}

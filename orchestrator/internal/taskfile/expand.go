@@ -3,6 +3,7 @@ package taskfile
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -98,9 +99,13 @@ func (t template) size(items []string) int {
 	for _, need := range t.task.Needs {
 		fixed += len(need)
 	}
+	pasted := len(t.prompt) + len(t.message)
+	for _, dir := range t.task.Paths {
+		fixed, pasted = fixed+len(dir), pasted+strings.Count(dir, "{{")
+	}
 	size := 0
 	for _, item := range items {
-		size += fixed + len(item)*(len(t.prompt)+len(t.message))
+		size += fixed + len(item)*pasted
 	}
 	return size
 }
@@ -110,6 +115,10 @@ func (t template) fill(item string) Task {
 	if item != "" {
 		task.ID, task.Group, task.Item = task.ID+"/"+item, task.ID, item
 		task.Prompt, task.Message = strings.Join(t.prompt, item), strings.Join(t.message, item)
+		task.Paths = slices.Clone(task.Paths)
+		for i, dir := range task.Paths {
+			task.Paths[i] = placeholder.ReplaceAllLiteralString(dir, item)
+		}
 	}
 	return task
 }

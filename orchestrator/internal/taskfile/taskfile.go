@@ -25,6 +25,8 @@ type Task struct {
 	// Needs holds ids of tasks and of groups, each once. A group stands for all
 	// its tasks, and no task has a group's id. A group's tasks share the slice.
 	Needs []string
+	// Paths, unless empty, are the only folders in the task's worktree.
+	Paths []string
 	// Timeout is zero when the file gives none.
 	Timeout time.Duration
 	Line    int

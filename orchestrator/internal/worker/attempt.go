@@ -84,7 +84,11 @@ func (a *attempt) prepare(ctx context.Context, loadKit func() (*agents.Kit, erro
 	defer log.Close()
 	lease := worktree.Lease{
 		Commit: start, Target: a.Landing, Subject: a.Spec.Subject, Env: a.env, Log: log, Waiting: a.tell,
-		Setup: worktree.Setup{Command: a.Config.Setup, Inputs: a.Config.SetupInputs},
+		Setup:    worktree.Setup{Command: a.Config.Setup, Inputs: a.Config.SetupInputs},
+		Strategy: worktree.Strategy(a.Config.Worktrees.Strategy), Paths: a.Spec.Paths, ReadOnly: !a.keepsWork(),
+	}
+	if len(lease.Paths) == 0 {
+		lease.Paths = a.kind.Paths
 	}
 	if a.Spec.ByModel() {
 		lease.Confine, lease.TrustsFiles = a.Confine, a.Spec.Command != "" && a.Spec.Author == nil && !a.resumes()

@@ -176,7 +176,7 @@ func Plan(w io.Writer, tasks []orchestrator.PlannedTask) {
 	for _, task := range tasks {
 		fmt.Fprintln(w, line(task.ID))
 		for _, field := range [][2]string{
-			{"needs", strings.Join(task.Needs, ", ")}, {"item", task.Item}, {"run", task.Run}, {"prompt", task.Prompt},
+			{"needs", strings.Join(task.Needs, ", ")}, {"item", task.Item}, {"paths", strings.Join(task.Paths, ", ")}, {"run", task.Run}, {"prompt", task.Prompt},
 			{"agent", task.Agent}, {"model", task.Model}, {"check", task.Check}, {"timeout", task.Timeout}, {"message", task.Message},
 		} {
 			if field[1] != "" {

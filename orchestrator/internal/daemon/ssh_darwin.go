@@ -1,0 +1,3 @@
+package daemon
+
+func ownSSHSettings(string) error { return nil }
