@@ -12,18 +12,21 @@ import (
 )
 
 // crowd plays agents that each change their own line of one shared file, and then keep working: a turn
-// every turnTime, and in every tenth an edit to a file of their own. On cue, one takes its neighbour's line.
+// every turnTime, and in every third an edit to a file of their own. On cue, one takes its neighbour's line.
 type crowd struct {
 	mu      sync.Mutex
 	working map[int]bool
-	cued    map[int]bool
+	// cued is the agent that clashes next. It and the three after it take brisk turns, since mail is read between turns.
+	cued  int
+	brisk map[int]bool
 	// edited is when the clashing edit was handed to an agent, and warned when an agent's request first held a warning.
 	edited, warned map[int]time.Time
 }
 
 const (
 	crowdFiles = 500
-	turnTime   = 500 * time.Millisecond
+	turnTime   = 2 * time.Second
+	briskTime  = 200 * time.Millisecond
 )
 
 func toolCall(name, input string) playback.Call {
@@ -48,14 +51,17 @@ func (c *crowd) reply(r playback.Request) playback.Reply {
 		next = toolCall("Read", `{"file_path": "shared.txt"}`)
 	case r.Turn == 1:
 		next = takeLine(agent, agent)
-	case c.cued[agent] && c.edited[agent].IsZero():
+	case agent == c.cued && c.brisk[agent+1] && c.edited[agent].IsZero():
 		c.edited[agent] = time.Now()
 		return playback.Reply{Calls: []playback.Call{takeLine(agent, agent+1)}}
-	case (r.Turn+agent)%10 == 0:
+	case (r.Turn+agent)%3 == 0:
 		next = toolCall("Write", fmt.Sprintf(`{"file_path": "own%d/%d.txt", "content": "new"}`, agent, r.Turn))
 	}
 	if r.Turn > 1 {
 		c.working[agent] = true
+	}
+	if c.brisk[agent] = c.cued >= 0 && agent >= c.cued && agent < c.cued+4; c.brisk[agent] {
+		return playback.Reply{Delay: briskTime, Calls: []playback.Call{next}}
 	}
 	return playback.Reply{Delay: turnTime, Calls: []playback.Call{next}}
 }
@@ -79,11 +85,11 @@ func BenchmarkWarning(b *testing.B) {
 	const agents, clashes = 50, 10
 	var times []time.Duration
 	for b.Loop() {
-		c := &crowd{working: map[int]bool{}, cued: map[int]bool{}, edited: map[int]time.Time{}, warned: map[int]time.Time{}}
+		c := &crowd{working: map[int]bool{}, cued: -1, brisk: map[int]bool{}, edited: map[int]time.Time{}, warned: map[int]time.Time{}}
 		startCrowd(b, c, agents)
 		for agent := 0; agent < 2*clashes; agent += 2 {
 			c.until(b, "both warnings", func() bool {
-				c.cued[agent] = true
+				c.cued = agent
 				return !c.warned[agent].IsZero() && !c.warned[agent+1].IsZero()
 			})
 		}
