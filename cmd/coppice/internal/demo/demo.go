@@ -73,12 +73,19 @@ func (s *Stage) environment() []string {
 	if dir, err := os.UserCacheDir(); cache == "" && err == nil {
 		cache = filepath.Join(dir, "go-build")
 	}
-	if !filepath.IsAbs(cache) || os.MkdirAll(cache, 0o777) != nil {
+	if !filepath.IsAbs(cache) || s.letSandboxWrite(cache) != nil {
 		return append(env, "COPPICE_GATE=go test ./...")
 	}
 	// A sandbox starts with an empty build cache, and most of the demo would go on compiling the
 	// standard library. All the code that the gate runs here is ours, so it may use the user's.
-	return append(env, `COPPICE_GATE=GOCACHE="$WARM_CACHE" go test ./...`, "WARM_CACHE="+cache, "COPPICE_SANDBOX_WRITABLE="+cache)
+	return append(env, `COPPICE_GATE=GOCACHE="$WARM_CACHE" go test ./...`, "WARM_CACHE="+cache)
+}
+
+// letSandboxWrite puts dir in the configuration of the demo's own home.
+func (s *Stage) letSandboxWrite(dir string) error {
+	settings := filepath.Join(s.root, ".config", "coppice")
+	return errors.Join(os.MkdirAll(dir, 0o777), os.MkdirAll(settings, 0o700),
+		os.WriteFile(filepath.Join(settings, "config.yaml"), fmt.Appendf(nil, "sandbox: {writable: [%q]}\n", dir), 0o600))
 }
 
 // goFlags lets the gate use the standard library as it was compiled for this binary, if that was on this machine.
