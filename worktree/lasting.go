@@ -24,6 +24,7 @@ func (p *Pool) Reattach(ctx context.Context, l Lease) (*Slot, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reattach %s: %w", site.dir, err)
 	}
+	l.Strategy = site.state.Strategy
 	s := p.newSlot(site, l)
 	s.record, s.submodules = record, base.submodules
 	s.base.Store(&record.Base)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -80,6 +81,10 @@ func cmdTool(ts *testscript.TestScript, negated bool, args []string) {
 	result, err := connectionOf(ts, args[0]).CallTool(context.Background(), &mcp.CallToolParams{Name: args[1], Arguments: json.RawMessage(args[2])})
 	ts.Check(err)
 	text := result.Content[0].(*mcp.TextContent).Text
+	if strings.Contains(text, "make the same call again") {
+		cmdTool(ts, negated, args)
+		return
+	}
 	fmt.Fprintln(ts.Stdout(), text)
 	if found := worktreeLine.FindStringSubmatch(text); found != nil {
 		ts.Setenv("TREE", found[1])

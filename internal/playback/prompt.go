@@ -86,6 +86,8 @@ func (p prompt) request() Request {
 	for _, m := range p.Messages {
 		if m.Role == "assistant" {
 			r.Turn++
+		} else if m.Role == "system" { // Claude Code puts what hooks say after the user's message
+			r.LastText += "\n" + m.Content.text()
 		} else {
 			r.LastText = m.Content.text()
 		}

@@ -81,7 +81,7 @@ func (r Rule) Names(tool string) bool {
 	case isMCP && !strings.Contains(rest, "__") && strings.HasPrefix(tool, r.tool+"__"):
 		return true
 	case !strings.Contains(r.tool, "*"):
-		return r.tool == tool
+		return r.tool == tool || r.tool == "SendMessage" && tool == "send_message"
 	}
 	return match(compile(r.tool), literal(tool))
 }

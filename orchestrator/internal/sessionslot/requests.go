@@ -132,7 +132,8 @@ func (s *Service) empty(ctx context.Context, l *loan, request protocol.ExitReque
 	if err != nil {
 		return "", err
 	}
-	return l.Branch, s.shed(ctx, l, work)
+	branch = l.Branch // shed forgets it
+	return branch, s.shed(ctx, l, work)
 }
 
 // offer puts the work on its branch, where it is if the landing fails, and returns the task that lands it.
