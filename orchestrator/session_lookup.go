@@ -152,11 +152,11 @@ func (c *Client) storedFor(ctx context.Context, p record.Party) (entries []store
 		if entry.Text() == "" { // such as the system prompt
 			continue
 		}
-		text := entry.Body + entry.Said()
+		lines := []string{entry.Body + entry.Said()}
 		for _, call := range entry.Calls() {
-			text += fmt.Sprintf("\n%s %s", call.Name, call.Input)
+			lines = append(lines, call.Name+" "+string(call.Input))
 		}
-		entries = append(entries, stored{entry.Time, string(entry.Kind), strings.TrimSpace(text)})
+		entries = append(entries, stored{entry.Time, string(entry.Kind), strings.TrimSpace(strings.Join(lines, "\n"))})
 	}
 	mail, mailErr := c.mailTo(ctx, p.Address, "")
 	return append(entries, mail...), cmp.Or(err, mailErr)

@@ -151,14 +151,8 @@ func (a *attempt) work(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if a.Spec.Check != "" {
-		failure := setback{protocol.Rejected, record.ReasonGate, "the check `" + a.Spec.Check + "`"}
-		if err := a.slot.Scratch(ctx, func() error {
-			_, err := a.shell(ctx, a.checker(), a.Spec.Check, failure)
-			return err
-		}); err != nil {
-			return err
-		}
+	if err := a.check(ctx); err != nil {
+		return err
 	}
 	a.result.Message, err = a.slot.Review(ctx, a.Spec.Message)
 	return err
