@@ -62,8 +62,8 @@ func (a *actor) work(ctx context.Context, model chat.Model) error {
 	run.Inputs = append(run.Inputs, background.Gone()...)
 	defer a.takeLeave(ctx)
 	defer background.Close()
+	a.describeTools(ctx)
 	if !a.past.Started() {
-		a.describeTools(ctx)
 		if run.System, err = a.systemPrompt(ctx, notes); err != nil {
 			return err
 		}
@@ -98,6 +98,7 @@ func (a *actor) note(ctx context.Context, texts ...string) {
 func (a *actor) tools(ctx context.Context, notes *memory.Memory) tool.Set {
 	policy := a.policy(ctx)
 	all := slices.Concat(a.builtinTools(), a.shell.Background.Tools(a.Tools), a.Tools, a.skillTools(), memoryTools(notes), a.serverTools(ctx, policy))
+	all.Promote(a.Type.Tools)
 	policy.Planning = a.Authority.Planning || !policy.ReadOnly && policy.Offers(enterPlanSpec.Name, permission.Harmless)
 	return all.Offered(func(name string, effect permission.Effect) bool {
 		switch name {

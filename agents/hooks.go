@@ -148,6 +148,9 @@ func (a *actor) afterCall(ctx context.Context, t *trial, out *tool.Output, failu
 
 func (a *actor) describeTools(ctx context.Context) {
 	for i, t := range a.offered {
+		if a.past.Started() && !t.Rare() { // its description is stored
+			continue
+		}
 		name, description, _ := t.Definition()
 		r := a.fire(ctx, hook.Input{Event: hook.DescribeTool, Fields: map[string]string{"tool_name": name, "description": description}}, nil)
 		a.offered.Describe(i, cmp.Or(r.Description, description))

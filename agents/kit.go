@@ -29,6 +29,8 @@ type KitSources struct {
 	Rules, Approved []Rule
 	// Trusted lets what Grants lists apply.
 	Trusted bool
+	// Tools are those that agents will be given beside the built-in ones. Only their names are used.
+	Tools []Tool
 }
 
 // Kit is the user's rules, agent types, skills, hooks and MCP servers. It is safe for concurrent use.

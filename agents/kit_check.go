@@ -33,7 +33,7 @@ type Verdict struct {
 	Suggest string
 }
 
-var builtinToolNames = strings.Fields("Read Glob Grep LS Write Edit MultiEdit Bash Monitor AskUserQuestion EnterPlanMode ExitPlanMode TaskOutput TaskStop Agent")
+var builtinToolNames = strings.Fields("Read Glob Grep LS Write Edit MultiEdit Bash Monitor AskUserQuestion EnterPlanMode ExitPlanMode TaskOutput TaskStop Agent EnterWorktree ExitWorktree")
 
 // effects holds those of the tools that are not harmless.
 var effects = map[string]permission.Effect{
@@ -42,9 +42,27 @@ var effects = map[string]permission.Effect{
 	"Bash": permission.RunsCommands, "AskUserQuestion": permission.AsksPerson, "ExitPlanMode": permission.AsksPerson,
 }
 
+func (k *Kit) allToolNames() []string {
+	names := slices.Clone(builtinToolNames)
+	for _, name := range tool.Set(k.sources.Tools).Names() {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// problem says why a rule can match nothing, or is "".
+func (k *Kit) problem(r rule.Rule, servers []string) string {
+	if r.Tool() == chat.UseTool {
+		return "rules judge the tool that UseTool calls, so name that one"
+	}
+	return r.Problem(servers, k.allToolNames()...)
+}
+
 // ToolNames lists the tools that no deny rule withholds.
 func (k *Kit) ToolNames() []string {
-	policy, names := permission.Policy{Rules: k.rules}, slices.Clone(builtinToolNames)
+	policy, names := permission.Policy{Rules: k.rules}, k.allToolNames()
 	if len(k.skills) > 0 {
 		names = append(names, skillSpec.Name)
 	}
@@ -89,8 +107,8 @@ func (k *Kit) Check(authority Authority, confined bool, name, argument string) (
 		request = permission.Request{Tool: "Bash", Effect: permission.RunsCommands, Input: map[string]json.RawMessage{"dangerouslyDisableSandbox": []byte("true")}}
 	case strings.HasPrefix(name, "mcp__"):
 		request.Effect = permission.External
-	case err != nil || !named.Bare() || named.Problem(nil) != "":
-		return Verdict{}, fmt.Errorf("there is no tool %q; try %s", name, cmp.Or(suggest.Nearest(name, builtinToolNames), "one that `coppice permissions` lists"))
+	case err != nil || !named.Bare() || k.problem(named, nil) != "":
+		return Verdict{}, fmt.Errorf("there is no tool %q; try %s", name, cmp.Or(suggest.Nearest(name, k.allToolNames()), "one that `coppice permissions` lists"))
 	}
 	if request.Effect == permission.RunsCommands || name == "Monitor" {
 		if request.Argument, request.Command = "", argument; strings.TrimSpace(argument) == "" {

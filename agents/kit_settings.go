@@ -111,7 +111,7 @@ func (k *Kit) lint(r rule.Rule) {
 	if strings.ContainsRune(r.Text, '\u00a0') && !r.Approved {
 		k.warnings = append(k.warnings, fmt.Sprintf("%s: the %s rule %q holds a no-break space, which matches no ordinary one", r.Source, r.Decision, r.Text))
 	}
-	if problem := r.Problem(servers); problem != "" {
+	if problem := k.problem(r, servers); problem != "" {
 		k.warnings = append(k.warnings, fmt.Sprintf("%s: the %s rule %q can match nothing: %s", r.Source, r.Decision, r.Text, problem))
 	}
 }

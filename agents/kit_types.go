@@ -61,7 +61,7 @@ func (k *Kit) problemsOf(d definition.Definition) (problems []string) {
 		if err != nil {
 			return err.Error()
 		}
-		return r.Problem(nil)
+		return k.problem(r, nil)
 	}
 	if len(d.Tools) > 0 && !slices.ContainsFunc(d.Tools, func(entry string) bool { return problem(entry) == "" }) {
 		problems = append(problems, fmt.Sprintf("none of its tools exists here. %q: %s", d.Tools[0], problem(d.Tools[0])))

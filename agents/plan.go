@@ -20,7 +20,7 @@ const (
 
 var (
 	enterPlanSpec = tool.Spec{
-		Name: "EnterPlanMode", Rejoin: true,
+		Name: "EnterPlanMode", Rare: true, Rejoin: true,
 		Description: "Gives up writing until a person has approved your plan, which can take hours. Use it only when you were asked to plan first, or the work is hard to undo.",
 	}
 	exitPlanSpec = tool.Spec{

@@ -103,8 +103,8 @@ func TestConcurrentCallsRunSideBySide(t *testing.T) {
 
 func TestBuiltinTypes(t *testing.T) {
 	t.Parallel()
-	const reader = "Read Glob Grep LS Bash Monitor AskUserQuestion TaskOutput TaskStop"
-	const writer = "Read Glob Grep LS Write Edit MultiEdit Bash Monitor AskUserQuestion EnterPlanMode ExitPlanMode TaskOutput TaskStop"
+	const reader = "Read Glob Grep LS Bash AskUserQuestion TaskOutput TaskStop UseTool"
+	const writer = "Read Glob Grep LS Write Edit MultiEdit Bash AskUserQuestion ExitPlanMode TaskOutput TaskStop UseTool"
 	want := map[string]string{
 		"coordinator": "claude-sonnet-5-5 " + writer, "general-purpose": "claude-sonnet-5-5 " + writer,
 		"Explore": "claude-haiku-5-5 " + reader, "Plan": "claude-sonnet-5-5 " + reader, "Bash": "claude-sonnet-5-5 Read Bash TaskOutput TaskStop",

@@ -12,11 +12,11 @@ import (
 
 var (
 	listResourcesSpec = tool.Spec{
-		Name: "ListMcpResourcesTool", Argument: "server", Concurrent: true,
+		Name: "ListMcpResourcesTool", Argument: "server", Concurrent: true, Rare: true,
 		Description: "Lists the documents and data that MCP servers offer.",
 	}
 	readResourceSpec = tool.Spec{
-		Name: "ReadMcpResourceTool", Argument: "server", Concurrent: true,
+		Name: "ReadMcpResourceTool", Argument: "server", Concurrent: true, Rare: true,
 		Description: "Reads one resource of an MCP server.",
 	}
 )
@@ -42,7 +42,7 @@ func (a *actor) serverTools(ctx context.Context, policy permission.Policy) (tool
 	for _, t := range found {
 		// A server's word that a tool only reads decides what is offered, never what is allowed.
 		if t.ReadOnly || !policy.ReadOnly {
-			tools = append(tools, tool.Raw(tool.Spec{Name: t.Name, Description: t.Description, Concurrent: t.ReadOnly}, permission.External, t.Schema, t.Call))
+			tools = append(tools, tool.Raw(tool.Spec{Name: t.Name, Description: t.Description, Concurrent: t.ReadOnly, Rare: true}, permission.External, t.Schema, t.Call))
 		}
 	}
 	return append(tools,

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/pflag"
@@ -16,6 +17,7 @@ import (
 	"coppice/internal/proc"
 	"coppice/orchestrator/internal/authority"
 	"coppice/orchestrator/internal/daemon"
+	"coppice/orchestrator/internal/toolbox"
 	"coppice/worktree"
 )
 
@@ -78,7 +80,7 @@ func Open(ctx context.Context, o Options) (*Client, error) {
 		return nil, badInput(err)
 	}
 	c := &Client{options: o, procs: procs, repo: repo, home: daemon.HomeOf(repo.CommonDir())}
-	c.place = authority.Place{Root: repo.Root(), CommonDir: repo.CommonDir(), Env: o.Env}
+	c.place = authority.Place{Root: repo.Root(), CommonDir: repo.CommonDir(), Env: o.Env, Tools: slices.Concat(toolbox.Caller{}.Tools(), (&Session{}).lookupTools())}
 	if c.home.HoldsSlot(repo.Root()) { // an agent may have written the files there
 		if c.place.Root = c.mainCheckout(); c.place.Root == repo.Root() {
 			c.place.Root = ""

@@ -22,6 +22,8 @@ type Request struct {
 	Thoughts int
 	// Breakpoints counts the places marked for caching.
 	Breakpoints int
+	// Body is the request as it was sent.
+	Body []byte
 }
 
 // Reply is one turn of the model, or a fault in its place. Stop reasons and

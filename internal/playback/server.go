@@ -3,9 +3,11 @@
 package playback
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"slices"
@@ -89,7 +91,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, api protocol, key
 		refuse(http.StatusUnauthorized, "invalid_api_key", "invalid API key")
 		return
 	}
-	p, err := api.read(json.NewDecoder(r.Body))
+	var body bytes.Buffer
+	p, err := api.read(json.NewDecoder(io.TeeReader(r.Body, &body)))
 	if err != nil {
 		refuse(http.StatusBadRequest, "", err.Error())
 		return
@@ -99,7 +102,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, api protocol, key
 		return
 	}
 	request := p.request()
-	request.API = api.name
+	request.API, request.Body = api.name, body.Bytes()
 	reply := s.answer(request)
 	select {
 	case <-time.After(reply.Delay):

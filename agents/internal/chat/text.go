@@ -44,6 +44,7 @@ func indent(prefix, text string) string {
 
 // Label names a call and its subject on one line, such as "Edit a.go". Paths in folder are made relative.
 func (b Block) Label(folder string) string {
+	b = b.Direct()
 	var in struct {
 		FilePath                            string `json:"file_path"`
 		Command, Pattern, Path, Description string

@@ -28,7 +28,8 @@ var pathTools = map[string]string{
 }
 
 // Problem says why the rule can match nothing, and how to write it. It is "" for a sound rule.
-func (r Rule) Problem(servers []string) string {
+func (r Rule) Problem(servers []string, moreTools ...string) string {
+	tools := slices.Concat(knownTools, moreTools)
 	server, isMCP := strings.CutPrefix(r.tool, "mcp__")
 	server, _, _ = strings.Cut(server, "__")
 	switch {
@@ -44,12 +45,12 @@ func (r Rule) Problem(servers []string) string {
 			return "write " + r.tool
 		}
 		return ""
-	case slices.Contains(knownTools, r.tool):
+	case slices.Contains(tools, r.tool):
 		return r.specifierProblem()
 	case slices.Contains(servers, r.tool), slices.ContainsFunc(servers, func(name string) bool { return strings.HasPrefix(r.tool, name+"__") }):
 		return "write mcp__" + r.tool
 	}
-	if near := suggest.Nearest(r.tool, knownTools); near != "" && !strings.ContainsAny(r.tool, "_-") {
+	if near := suggest.Nearest(r.tool, tools); near != "" && !strings.ContainsAny(r.tool, "_-") {
 		return "write " + r.renamed(near)
 	}
 	if server = "SERVER"; len(servers) == 1 {

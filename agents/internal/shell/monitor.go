@@ -28,7 +28,7 @@ var errTooManyLines = fmt.Errorf("it printed more than %d lines or %d KiB, and w
 	maxMonitorLines, maxMonitorBytes>>10)
 
 var monitorSpec = tool.Spec{
-	Name: "Monitor", Command: "command",
+	Name: "Monitor", Rare: true, Command: "command",
 	Description: "Runs a shell command in the background, and tells you each line of its standard output as it comes. " +
 		"Have it print only what you would act on: one that floods is stopped. You do not finish while it runs; TaskStop ends it.",
 }

@@ -74,7 +74,7 @@ func (d Dispatcher) Recover(ctx context.Context, calls []chat.Block, waited func
 }
 
 func (d Dispatcher) spec(call chat.Block) Spec {
-	t, _ := d.Tools.Find(call.Name)
+	t, _ := d.Tools.Find(call.Direct().Name)
 	return t.spec
 }
 
@@ -82,7 +82,7 @@ func (d Dispatcher) dispatch(ctx context.Context, call chat.Block) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	out, err := d.invoke(ctx, call)
+	out, err := d.invoke(ctx, call.Direct())
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -108,8 +108,10 @@ func (d Dispatcher) invoke(ctx context.Context, call chat.Block) (out Output, er
 		}
 	}()
 	t, ok := d.Tools.Find(call.Name)
-	if !ok {
-		return Output{}, fmt.Errorf("there is no tool %q here; use one of: %s", call.Name, strings.Join(d.Tools.Names(), ", "))
+	if call.Name == chat.UseTool {
+		return d.Tools.explain(call.Input)
+	} else if !ok {
+		return Output{}, d.Tools.unknown(call.Name)
 	}
 	use, err := t.Bind(call)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -28,6 +29,8 @@ type Spec struct {
 	Command string
 	// Changes says that the tool is refused in plan mode, and not offered to read-only agents.
 	Changes bool
+	// Rare says that a model is told of the tool in one line, and of the rest when it asks.
+	Rare bool
 }
 
 // Call identifies one use of a tool.
@@ -73,7 +76,7 @@ type Output struct {
 type Tool struct {
 	spec   Spec
 	effect permission.Effect
-	schema json.RawMessage
+	schema func() json.RawMessage
 	// bind validates an input and returns the call that uses it.
 	bind func(fields) (boundCall, error)
 	// argument, if set, takes the place of Spec.Argument.
@@ -85,15 +88,34 @@ type boundCall func(context.Context, Call) (Output, error)
 // anyJSON keeps a field of raw JSON from being described as a list of bytes.
 var anyJSON = map[reflect.Type]*jsonschema.Schema{reflect.TypeFor[json.RawMessage](): {}}
 
-// New returns a tool whose input has the schema of the struct In. It panics if In has none.
-func New[In any](spec Spec, effect permission.Effect, run func(context.Context, Call, In) (Output, error)) Tool {
-	schema, err := jsonschema.For[In](&jsonschema.ForOptions{TypeSchemas: anyJSON})
-	loosen(schema)
-	encoded, encodeErr := json.Marshal(schema)
-	if err := errors.Join(err, encodeErr); err != nil {
-		panic(fmt.Sprintf("tool %s: %v", spec.Name, err))
+// inputSchema describes the input of a tool. It is shared, and never changed.
+type inputSchema struct {
+	tree    *jsonschema.Schema
+	encoded json.RawMessage
+}
+
+// schemas holds an inputSchema for each reflect.Type, since every agent makes its tools anew.
+var schemas sync.Map
+
+func schemaOf[In any]() inputSchema {
+	if known, ok := schemas.Load(reflect.TypeFor[In]()); ok {
+		return known.(inputSchema)
 	}
+	tree, err := jsonschema.For[In](&jsonschema.ForOptions{TypeSchemas: anyJSON})
+	loosen(tree)
+	encoded, encodeErr := json.Marshal(tree)
+	if err := errors.Join(err, encodeErr); err != nil {
+		panic(fmt.Sprintf("tool input %s: %v", reflect.TypeFor[In](), err))
+	}
+	schemas.Store(reflect.TypeFor[In](), inputSchema{tree, encoded})
+	return inputSchema{tree, encoded}
+}
+
+// New returns a tool whose input has the schema of the struct In. Its first use panics if In has none.
+func New[In any](spec Spec, effect permission.Effect, run func(context.Context, Call, In) (Output, error)) Tool {
+	encoded := func() json.RawMessage { return schemaOf[In]().encoded }
 	return Tool{spec: spec, effect: effect, schema: encoded, bind: func(given fields) (boundCall, error) {
+		schema := schemaOf[In]().tree
 		in, err := decode[In](schema, given.known(schema))
 		if err != nil {
 			return nil, err
@@ -104,7 +126,7 @@ func New[In any](spec Spec, effect permission.Effect, run func(context.Context, 
 
 // Raw returns a tool that checks its input by itself. The input is always an object.
 func Raw(spec Spec, effect permission.Effect, schema json.RawMessage, run func(context.Context, json.RawMessage) (string, error)) Tool {
-	return Tool{spec: spec, effect: effect, schema: schema, bind: func(given fields) (boundCall, error) {
+	return Tool{spec: spec, effect: effect, schema: func() json.RawMessage { return schema }, bind: func(given fields) (boundCall, error) {
 		input, err := json.Marshal(given)
 		return func(ctx context.Context, _ Call) (Output, error) {
 			text, err := run(ctx, input)
@@ -121,7 +143,7 @@ func WithArgument(t Tool, argument func(Use) string) Tool {
 
 // Definition returns the tool as a model is told of it.
 func (t Tool) Definition() (name, description string, schema json.RawMessage) {
-	return t.spec.Name, t.spec.Description, t.schema
+	return t.spec.Name, t.spec.Description, t.schema()
 }
 
 // Set is the tools of one agent, in the order they are offered.
@@ -140,15 +162,6 @@ func (s Set) Offered(offers func(name string, effect permission.Effect) bool) Se
 
 // Describe replaces a tool's description.
 func (s Set) Describe(index int, description string) { s[index].spec.Description = description }
-
-// Defs returns the tools as a model is told of them.
-func (s Set) Defs() []chat.ToolDef {
-	defs := make([]chat.ToolDef, len(s))
-	for i, t := range s {
-		defs[i] = chat.ToolDef{Name: t.spec.Name, Description: t.spec.Description, Schema: t.schema}
-	}
-	return defs
-}
 
 // Find returns the tool of a name.
 func (s Set) Find(name string) (Tool, bool) {

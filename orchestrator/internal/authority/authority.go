@@ -20,6 +20,8 @@ type Place struct {
 	Env       []string
 	// Config, if set, is another branch's configuration file, which serves in place of the checkout's.
 	Config []byte
+	// Tools are those that rules may name, beside the built-in ones.
+	Tools []agents.Tool
 }
 
 // Sources returns the place's configuration files and variables.
@@ -67,7 +69,7 @@ func (p Place) Kit(config configs.Config) (*agents.Kit, error) {
 	if err != nil {
 		return nil, err
 	}
-	sources := agents.KitSources{Root: p.Root, Env: p.Env, Plugins: p.Expand(config.Plugins)}
+	sources := agents.KitSources{Root: p.Root, Env: p.Env, Plugins: p.Expand(config.Plugins), Tools: p.Tools}
 	if dir, err := p.stateDir(); err == nil {
 		sources.MemoryDir = filepath.Join(dir, "memory")
 	}

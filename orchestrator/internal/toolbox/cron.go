@@ -31,7 +31,7 @@ type cronCreateInput struct {
 
 func (c Caller) cronCreate() agents.Tool {
 	return agents.NewTool(agents.ToolSpec{
-		Name: "CronCreate", Changes: true, Rejoin: true,
+		Name: "CronCreate", Rare: true, Changes: true, Rejoin: true,
 		Description: "Schedules a goal. Each firing is a run on the default branch with your present authority, and its changes land if the gate passes. " +
 			"A job goes on after you have finished, and costs money each time, so make one only if the user wants it. To carry on later yourself, use ScheduleWakeup.",
 	}, func(ctx context.Context, call agents.Call, in cronCreateInput) (string, error) {
@@ -42,7 +42,7 @@ func (c Caller) cronCreate() agents.Tool {
 }
 
 func (c Caller) cronList() agents.Tool {
-	return agents.NewTool(agents.ToolSpec{Name: "CronList", Concurrent: true, Description: "Lists the repository's scheduled jobs."},
+	return agents.NewTool(agents.ToolSpec{Name: "CronList", Rare: true, Concurrent: true, Description: "Lists the repository's scheduled jobs."},
 		func(ctx context.Context, _ agents.Call, _ struct{}) (string, error) { return c.listJobs(ctx) })
 }
 
@@ -51,7 +51,7 @@ type cronDeleteInput struct {
 }
 
 func (c Caller) cronDelete() agents.Tool {
-	return agents.NewTool(agents.ToolSpec{Name: "CronDelete", Changes: true, Argument: "id", Description: "Removes a scheduled job. A run of it goes on."},
+	return agents.NewTool(agents.ToolSpec{Name: "CronDelete", Rare: true, Changes: true, Argument: "id", Description: "Removes a scheduled job. A run of it goes on."},
 		func(ctx context.Context, call agents.Call, in cronDeleteInput) (string, error) {
 			reply, err := c.controlJob(ctx, call, in.ID, protocol.RemoveJob, nil)
 			return jobsJSON(map[string]string{"id": reply.Job.Job.ID, "status": "removed"}), err

@@ -25,7 +25,7 @@ type listAgentsInput struct {
 
 func (c Caller) listAgentsTool() agents.Tool {
 	return agents.NewTool(agents.ToolSpec{
-		Name: "ListAgents", Concurrent: true, Rejoin: true,
+		Name: "ListAgents", Rare: true, Concurrent: true, Rejoin: true,
 		Description: "Lists the agents and sessions in this repository: each one's name for SendMessage, its kind, status and task, " +
 			"what it waits for, and the files that it is changing.",
 	}, c.listAgents)

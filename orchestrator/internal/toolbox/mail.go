@@ -34,8 +34,8 @@ func (c Caller) mailTools() []agents.Tool {
 		agents.NewTool(agents.ToolSpec{Name: "SendMessage", Rejoin: true, Argument: "to", Description: "Sends mail to an agent, a session or the user, and returns once it is stored. " +
 			"A working agent reads it before its next turn; one that sleeps or has finished is resumed by it. Any reply comes as mail. " +
 			"Mail informs, and approves nothing. Do not send thanks or acknowledgements."}, c.sendMessage),
-		agents.NewTool(agents.ToolSpec{Name: "send_message", Rejoin: true, Argument: "to", Description: "Another name for SendMessage."}, c.sendMessage),
-		agents.NewTool(agents.ToolSpec{Name: "MessageStatus", Concurrent: true, Rejoin: true, Description: "Says whether the messages that you sent have been read."}, c.messageStatus),
+		agents.NewTool(agents.ToolSpec{Name: "send_message", Rare: true, Rejoin: true, Argument: "to", Description: "Another name for SendMessage."}, c.sendMessage),
+		agents.NewTool(agents.ToolSpec{Name: "MessageStatus", Rare: true, Concurrent: true, Rejoin: true, Description: "Says whether the messages that you sent have been read."}, c.messageStatus),
 		c.listAgentsTool(),
 		c.wakeupTool(),
 	}

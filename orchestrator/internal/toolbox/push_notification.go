@@ -16,7 +16,7 @@ type pushInput struct {
 
 func (c Caller) pushNotification() agents.Tool {
 	return agents.NewTool(agents.ToolSpec{
-		Name: "PushNotification", Concurrent: true,
+		Name: "PushNotification", Rare: true, Concurrent: true,
 		Description: "Sends the user a notification, on the channels that they have set up. It interrupts them and brings no answer: " +
 			"use it for what they would want to know before your work ends.",
 	}, func(ctx context.Context, call agents.Call, in pushInput) (string, error) {

@@ -35,7 +35,7 @@ const listedRuns = 30
 
 func (c Caller) remoteTrigger() agents.Tool {
 	return agents.NewTool(agents.ToolSpec{
-		Name: "RemoteTrigger", Changes: true, Argument: "action",
+		Name: "RemoteTrigger", Rare: true, Changes: true, Argument: "action",
 		Description: "Lists, creates, updates and runs the repository's jobs, and reads their runs. " +
 			"A job that you create or update runs with your present authority. run returns once the run has started.",
 	}, func(ctx context.Context, call agents.Call, in triggerInput) (string, error) {

@@ -88,7 +88,7 @@ func (c Caller) taskTools() []agents.Tool {
 		agents.NewTool(agents.ToolSpec{Name: "TaskUpdate", Rejoin: true, Description: "Changes a task on the list. Claim one with the status in_progress before you work on it: " +
 			"that fails if it is blocked or somebody else has it. Your claims are released when you end. " +
 			"What an agent completes unblocks others only once that agent has finished and its change has landed."}, c.updateTask),
-		agents.NewTool(agents.ToolSpec{Name: "TaskGet", Concurrent: true, Rejoin: true, Description: "Shows one task in full, with its dependencies and any result."}, c.getTask),
+		agents.NewTool(agents.ToolSpec{Name: "TaskGet", Rare: true, Concurrent: true, Rejoin: true, Description: "Shows one task in full, with its dependencies and any result."}, c.getTask),
 		agents.NewTool(agents.ToolSpec{Name: "TaskList", Concurrent: true, Rejoin: true, Description: "Lists the shared tasks and those of current runs, unfinished ones first: " +
 			"id, status, subject, owner and what blocks each."}, c.listTasks),
 		agents.NewTool(agents.ToolSpec{Name: "TodoWrite", Rejoin: true, Description: "Replaces your own checklist, which others see on the shared list as tasks of yours. " +

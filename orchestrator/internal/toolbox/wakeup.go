@@ -30,7 +30,7 @@ func (c Caller) wakeupTool() agents.Tool {
 			"at no cost. You keep your conversation and your files, ignored ones aside, and nothing lands until you finish with no wakeup set. " +
 			"Mail wakes you earlier, and then cancels the wakeup."
 	}
-	return agents.NewTool(agents.ToolSpec{Name: "ScheduleWakeup", Description: description, Rejoin: true}, c.scheduleWakeup)
+	return agents.NewTool(agents.ToolSpec{Name: "ScheduleWakeup", Rare: true, Description: description, Rejoin: true}, c.scheduleWakeup)
 }
 
 func (c Caller) scheduleWakeup(ctx context.Context, call agents.Call, in wakeupInput) (string, error) {

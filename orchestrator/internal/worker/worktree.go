@@ -17,11 +17,11 @@ import (
 func (a *attempt) worktreeTools() []agents.Tool {
 	return []agents.Tool{
 		agents.NewTool(agents.ToolSpec{
-			Name: "EnterWorktree", Changes: true, Rejoin: true,
+			Name: "EnterWorktree", Rare: true, Changes: true, Rejoin: true,
 			Description: "You have a worktree of your own already. This names it and, if it holds no work, moves it to the target's tip.",
 		}, a.enterWorktree),
 		agents.NewTool(agents.ToolSpec{
-			Name: "ExitWorktree", Changes: true, Rejoin: true, Argument: "action",
+			Name: "ExitWorktree", Rare: true, Changes: true, Rejoin: true, Argument: "action",
 			Description: "Parts with your work so far; you then carry on in the same folder, clean at the target's tip. " +
 				"You need not call this to finish: what you leave lands anyway. " + toolbox.ExitActions + " Landing ends your background commands.",
 		}, a.exitWorktree),

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"encoding/json"
+	"reflect"
+	"strings"
+	"testing"
+
+	"coppice/internal/gittest"
+	"coppice/internal/playback"
+)
+
+func TestSiblingsFirstRequestsAreSmallAndBeginAlike(t *testing.T) {
+	t.Parallel()
+	bodies := make(chan []byte, 2)
+	model, err := playback.Start(func(r playback.Request) playback.Reply {
+		if strings.Contains(r.FirstText, "Be a child") {
+			bodies <- r.Body
+		} else if r.Turn == 0 {
+			return playback.Reply{Calls: []playback.Call{
+				{Name: "Agent", Input: `{"description": "One", "prompt": "Be a child, the first"}`},
+				{Name: "Agent", Input: `{"description": "Two", "prompt": "Be a child, the second"}`},
+			}}
+		}
+		return playback.Reply{Text: "Done."}
+	})
+	check(t, err)
+	defer model.Close()
+	repo := gittest.New(t, map[string]string{"a.txt": "a"})
+	repo.Env = append(append(repo.Env, model.Env()...), "GORACE=atexit_sleep_ms=0")
+	defer repo.Sh("coppice daemon stop")
+	repo.Sh("coppice run 'Have two children'")
+
+	if len(bodies) != 2 {
+		t.Fatalf("%d children asked the model", len(bodies))
+	}
+	var prefixes [2]struct{ Tools, System json.RawMessage }
+	for i := range prefixes {
+		body := <-bodies
+		check(t, json.Unmarshal(body, &prefixes[i]))
+		if t.Logf("%d bytes", len(body)); len(body) >= 25_000 {
+			t.Error("the request is too large: mark some tools as rare")
+		}
+	}
+	if len(prefixes[0].Tools) == 0 || len(prefixes[0].System) == 0 || !reflect.DeepEqual(prefixes[0], prefixes[1]) {
+		t.Errorf("siblings begin differently:\n%s\n%s", prefixes[0], prefixes[1])
+	}
+}
