@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"coppice/agents/internal/chat"
-	"coppice/agents/internal/claude"
 	"coppice/agents/internal/history"
 	"coppice/agents/internal/loop"
 	"coppice/agents/internal/permission"
@@ -21,7 +20,7 @@ type Agent struct {
 	Name, Run string
 	Child     bool
 	Type      Type
-	// Model is the one to use. When empty it is the type's, or else sonnet.
+	// Model is the one to use. When empty it is the type's, or else the run's.
 	Model string
 	// Kit holds the user's rules and extensions. When nil there are none.
 	Kit *Kit
@@ -29,7 +28,7 @@ type Agent struct {
 	Authority Authority
 	// MaxTurns bounds the model's turns in one Run. Zero is unlimited.
 	MaxTurns int
-	// Env is the run's environment, from which the key and ANTHROPIC_BASE_URL are taken.
+	// Env is the run's environment, from which providers' keys and URLs are taken.
 	Env        []string
 	Workspace  Workspace
 	Transcript Transcript
@@ -112,16 +111,4 @@ func NewTool[In any](spec ToolSpec, run func(context.Context, Call, In) (string,
 		text, err := run(ctx, call, in)
 		return tool.Output{Text: text}, err
 	})
-}
-
-// CheckModel accepts an alias, a full id or anthropic/id.
-func CheckModel(name string) error {
-	_, err := claude.Resolve(name)
-	return err
-}
-
-// CheckKey names the variable that env lacks, or has wrong, to reach a model.
-func CheckKey(env []string) error {
-	_, err := claude.FindEndpoint(env)
-	return err
 }

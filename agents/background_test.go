@@ -76,12 +76,12 @@ func TestForgottenServerHoldsNobodyForEver(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, calls("Bash", server, "Bash", serverUp), reply{Text: "Waiting."},
 		calls("TaskOutput", `{"task_id":"bash.1","timeout":1}`), reply{Text: "Still waiting."}, reply{Text: "Done."})
-	model, modelErr := f.runtime.model(f.Agent)
 	past, err := history.Load(t.Context(), f.Transcript)
+	a := newActor(f.Agent, past)
+	model, modelErr := f.runtime.model(a)
 	if err := errors.Join(modelErr, err); err != nil {
 		t.Fatal(err)
 	}
-	a := newActor(f.Agent, past)
 	a.patience = time.Millisecond
 	if err := a.work(t.Context(), model); err != nil || past.LastMessage() != "Done." {
 		t.Fatalf("it ended with %q, %v", past.LastMessage(), err)

@@ -27,6 +27,7 @@ type KitSources struct {
 	MemoryDir string
 	// Rules add to those of the settings files. Approved ones are a person's answers, and outrank ask rules.
 	Rules, Approved []Rule
+	Models          Models
 	// Trusted lets what Grants lists apply.
 	Trusted bool
 	// Tools are those that agents will be given beside the built-in ones. Only their names are used.

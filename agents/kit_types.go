@@ -38,7 +38,7 @@ func (k *Kit) userType(d definition.Definition, readOnly bool) Type {
 	if t.Tools == nil {
 		t.Tools = []string{allTools}
 	}
-	if t.Model != "" && CheckModel(t.Model) != nil {
+	if t.Model != "" && k.Models().CheckModel(t.Model) != nil {
 		k.warnings = append(k.warnings, fmt.Sprintf("%s: the model %q is unknown, so the agent gets its parent's", k.short(d.Source), t.Model))
 		t.Model = ""
 	}

@@ -119,9 +119,9 @@ func TestBuiltinTypes(t *testing.T) {
 func TestChecks(t *testing.T) {
 	t.Parallel()
 	for name, valid := range map[string]bool{
-		"sonnet": true, "fable": true, "claude-next-9": true, "anthropic/custom": true, "sonet": false, "": false, "anthropic/": false,
+		"sonnet": true, "fable": true, "claude-next-9": true, "anthropic/custom": true, "sonet": false, "anthropic/": false,
 	} {
-		if err := CheckModel(name); (err == nil) != valid {
+		if err := (Models{}).CheckModel(name); (err == nil) != valid {
 			t.Errorf("CheckModel(%q) = %v", name, err)
 		}
 	}
@@ -129,7 +129,7 @@ func TestChecks(t *testing.T) {
 		"ANTHROPIC_API_KEY=k": "", "ANTHROPIC_AUTH_TOKEN=k": "", "ANTHROPIC_API_KEY=": "ANTHROPIC_API_KEY",
 		"ANTHROPIC_API_KEY=k ANTHROPIC_BASE_URL=no-scheme": "ANTHROPIC_BASE_URL",
 	} {
-		if err := CheckKey(strings.Fields(env)); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+		if err := (Models{}).CheckKey("", strings.Fields(env)); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("CheckKey(%s) = %v", env, err)
 		}
 	}

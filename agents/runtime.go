@@ -1,7 +1,6 @@
 package agents
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	"coppice/agents/internal/chat"
-	"coppice/agents/internal/claude"
 	"coppice/agents/internal/history"
 	"coppice/agents/internal/permission"
 	"coppice/agents/internal/retry"
@@ -20,6 +18,7 @@ import (
 type Runtime struct {
 	client     *http.Client
 	firstPause time.Duration
+	// stallAfter, if set, takes the place of every provider's timeout.
 	stallAfter time.Duration
 
 	mu       sync.Mutex
@@ -39,7 +38,6 @@ func NewRuntime() *Runtime {
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
 		firstPause: 500 * time.Millisecond,
-		stallAfter: 3 * time.Minute,
 		limiters:   map[string]*retry.Limiter{},
 	}
 }
@@ -48,15 +46,15 @@ func NewRuntime() *Runtime {
 // the last message so far even with an error, which is ErrTurnLimit, ErrStuck, ErrHalted,
 // a *ModelError, the cause of the context's end, or a fault of the transcript or of a itself.
 func (r *Runtime) Run(ctx context.Context, a Agent) (lastMessage string, err error) {
-	model, err := r.model(a)
-	if err != nil {
-		return "", err
-	}
 	past, err := history.Load(ctx, a.Transcript)
 	if err != nil {
 		return "", err
 	}
-	err = newActor(a, past).work(ctx, model)
+	actor := newActor(a, past)
+	model, err := r.model(actor)
+	if err == nil {
+		err = actor.work(ctx, model)
+	}
 	return past.LastMessage(), err
 }
 
@@ -71,23 +69,6 @@ func (r *Runtime) RunCommand(ctx context.Context, a Agent, command string, timeo
 		return "", err
 	}
 	return newActor(a, past).runCommand(ctx, fmt.Sprintf("command-%.8x", sha256.Sum256([]byte(command))), command, timeout)
-}
-
-func (r *Runtime) model(a Agent) (chat.Model, error) {
-	name := cmp.Or(a.Model, a.Type.Model, "sonnet")
-	id, err := claude.Resolve(name)
-	if err != nil {
-		return nil, &ModelError{Model: name, Message: err.Error()}
-	}
-	endpoint, err := claude.FindEndpoint(a.Env)
-	if err != nil {
-		return nil, &ModelError{Model: id, Message: err.Error()}
-	}
-	return retry.Model{
-		Model:   claude.New(id, endpoint, r.client, r.stallAfter),
-		Limiter: r.limiter(endpoint.URL),
-		Report:  a.report,
-	}, nil
 }
 
 func (r *Runtime) limiter(url string) *retry.Limiter {

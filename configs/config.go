@@ -39,6 +39,12 @@ type Config struct {
 	Plugins     []string  `json:"plugins"`
 	Worktrees   Worktrees `json:"worktrees"`
 
+	FallbackModel string `json:"fallback_model"`
+	// Of entries with one name, the last wins.
+	Providers []Provider  `json:"providers"`
+	Aliases   []Alias     `json:"aliases"`
+	Models    []ModelSpec `json:"models"`
+
 	// The rest is the daemon's. Runs do not store it: a webhook's URL is a secret.
 	Jobs   []Job  `json:"jobs" cbor:"-"`
 	Cron   Cron   `json:"cron" cbor:"-"`

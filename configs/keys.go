@@ -26,7 +26,11 @@ var keys = []key{
 	newKey("remote", "", text).withFlag("the `REMOTE` to fetch from and push to").needsTrust(always),
 	newKey("regenerate", []Regenerate{}, regenerate).fileOnly(),
 	newKey("runner", "builtin", oneOf("builtin")).withFlag("the `RUNNER` that drives agents"),
-	newKey("model", "sonnet", yamlfile.Value.NonBlank).withFlag("the agents' `MODEL`: an alias or an id"),
+	newKey("model", "sonnet", yamlfile.Value.NonBlank).withFlag("the agents' `MODEL`: an alias, an id or provider/id"),
+	newKey("fallback_model", "", text).withFlag("the `MODEL` that takes over from one that fails"),
+	newNamed("providers", provider).needsTrust(hasEntries),
+	newNamed("aliases", alias),
+	newNamed("models", modelSpec).needsTrust(setsPrice),
 	newKey("max_turns", 200, between(1, 1_000_000)).withFlag("stop an agent after `N` turns"),
 	newKey("permission_mode", "acceptEdits", permissionMode).
 		withFlag("the agents' `MODE`: default, acceptEdits, plan, dontAsk or bypassPermissions").needsTrust(looserMode),

@@ -81,7 +81,7 @@ func (c *Client) connect(ctx context.Context) (*messaging.Bus, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.bus == nil {
-		bus, started, err := c.home.Ensure(ctx, c.options.Executable, c.mainCheckout(), c.options.Env)
+		bus, started, err := c.home.Ensure(ctx, c.options.Executable, c.mainCheckout(), c.daemonEnv)
 		if err != nil {
 			return nil, err
 		}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"coppice/agents"
 	"coppice/internal/sandbox"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/worktree"
@@ -65,13 +64,6 @@ func (c *Client) checkConfig(ctx context.Context) Check {
 		return warning("configuration", strings.Join(d.notices, "; "), "")
 	}
 	return passed("configuration", fmt.Sprintf("changes land on %s if `%s` passes", d.run.Target, d.settings.Config.Gate))
-}
-
-func (c *Client) checkKey() Check {
-	if err := agents.CheckKey(c.options.Env); err != nil {
-		return warning("keys", err.Error(), "export it to run goals and prompts; commands need no key")
-	}
-	return passed("keys", "a key for Anthropic is set; it has not been tried")
 }
 
 func (c *Client) checkSandbox(ctx context.Context) Check {

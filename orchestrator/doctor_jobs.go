@@ -31,7 +31,7 @@ func (c *Client) checkJobs(ctx context.Context) (checks []Check) {
 		checks = append(checks, warning("reboot", "nothing starts the daemon after a reboot", "`coppice daemon install`"))
 	}
 	if slices.ContainsFunc(list.Jobs, func(view protocol.JobView) bool { return view.Job.Goal != "" }) || config.Keys != (configs.Keys{}) {
-		if err := c.checkUnattendedKey(ctx, config); err != nil {
+		if err := c.checkUnattendedKey(ctx, s, anyGoal); err != nil {
 			checks = append(checks, warning("job keys", err.Error(), "without one, jobs that use a model pause after the daemon restarts"))
 		} else {
 			checks = append(checks, passed("job keys", "jobs have a key that outlives the daemon; it has not been tried"))

@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"coppice/agents"
 	"coppice/configs"
 	"coppice/internal/sandbox"
 	"coppice/orchestrator/internal/protocol"
@@ -62,7 +61,7 @@ func (d *draft) configure(flags *pflag.FlagSet) (err error) {
 		return err
 	}
 	d.settings = record.Settings{Config: d.config, Flags: configs.Overrides(configs.Sources{Env: d.options.Env, Flags: flags})}
-	return d.blame("model", agents.CheckModel(d.config.Model))
+	return d.checkModelSettings()
 }
 
 // blame locates an error at the place that set a key.
@@ -78,10 +77,10 @@ func (d *draft) equip(ctx context.Context, specs []record.Spec) error {
 	d.notices = append(d.notices, d.untrusted()...)
 	prompts := slices.ContainsFunc(specs, func(spec record.Spec) bool { return spec.Prompt != "" })
 	if prompts {
-		if err := cmp.Or(d.kitErr, agents.CheckKey(d.options.Env)); err != nil {
+		if err := cmp.Or(d.kitErr, d.checkKeys(specs, d.options.Env), d.forWantOfTrust(d.models().Check())); err != nil {
 			return badInput(err)
 		}
-		d.notices = append(d.notices, d.kit.Warnings()...)
+		d.notices = slices.Concat(d.notices, d.kit.Warnings(), d.modelNotices(specs, d.options.Env))
 	} else if d.kitErr != nil {
 		d.notices = append(d.notices, "no hooks will run: "+d.kitErr.Error())
 	}

@@ -27,7 +27,7 @@ func (c *Client) draftFiring(ctx context.Context, f jobs.Firing) (protocol.Start
 	if err != nil {
 		return protocol.StartRequest{}, err
 	}
-	if err := agents.CheckKey(f.Env); err != nil && jobs.UsesModel(d.specs) {
+	if err := d.lacksKey(d.specs, f.Env); err != nil {
 		return protocol.StartRequest{}, jobs.MissingKey(err)
 	}
 	return d.startRequest(ctx)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"coppice/agents"
 	"coppice/configs"
 	"coppice/internal/proc"
 	"coppice/orchestrator/internal/jobs"
@@ -95,7 +94,7 @@ func (d *draft) jobWarnings(ctx context.Context) []string {
 		warnings = append(warnings, fmt.Sprintf("the job lands on the local %s, and neither pulls nor pushes it; for that, use --remote %s or --land pr", d.run.Target, upstream.Remote))
 	}
 	if jobs.UsesModel(d.specs) {
-		if err := d.checkUnattendedKey(ctx, config); err != nil && agents.CheckKey(d.options.Env) == nil {
+		if err := d.checkUnattendedKey(ctx, d.setting, d.specs); err != nil && d.checkKeys(d.specs, d.options.Env) == nil {
 			warnings = append(warnings, "the job has this shell's key only until the daemon ends, and then pauses: "+err.Error())
 		} else if err != nil {
 			warnings = append(warnings, "the job will pause when it first fires: "+err.Error())
@@ -108,9 +107,10 @@ func (d *draft) jobWarnings(ctx context.Context) []string {
 }
 
 // checkUnattendedKey says why a daemon that no shell lent a key would have none.
-func (c *Client) checkUnattendedKey(ctx context.Context, config configs.Config) error {
-	env, err := jobs.WithKeys(ctx, c.procs, c.place.Root, proc.Without(c.options.Env, proc.ProviderKeys(c.options.Env)...), config.Keys)
-	if err == nil && agents.CheckKey(env) != nil {
+func (c *Client) checkUnattendedKey(ctx context.Context, s setting, specs []record.Spec) error {
+	lent := proc.ProviderKeys(proc.MarkKeys(c.options.Env, s.config.KeyVariables()))
+	env, err := jobs.WithKeys(ctx, c.procs, c.place.Root, proc.Without(c.options.Env, lent...), s.config.Keys)
+	if err == nil && s.checkKeys(specs, env) != nil {
 		err = errors.New("neither keys.file nor keys.command gives a key for the model")
 	}
 	return err

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"coppice/agents"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
 	"coppice/orchestrator/internal/toolbox"
@@ -60,7 +59,7 @@ func (d *draft) checkAgent(spec *record.Spec) error {
 	if spec.Type = kind.Name; err != nil || spec.Model == "" {
 		return err
 	}
-	return agents.CheckModel(spec.Model)
+	return d.checkModel(spec.Model)
 }
 
 // sessionDraft aims at the default branch unless a target is set, since a session

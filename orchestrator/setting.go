@@ -40,6 +40,7 @@ func (c *Client) load(flags *pflag.FlagSet) (s setting, err error) {
 	if err != nil {
 		return setting{}, badInput(err)
 	}
+	s.chooseModel(c.options.Env)
 	if s.kit, s.kitErr = c.place.Kit(s.config); s.kitErr != nil {
 		return s, nil
 	}

@@ -155,7 +155,7 @@ func (d *draft) modelFlag() string {
 // expandTasks expands a task file against the files of a commit.
 func (d *draft) expandTasks(ctx context.Context, name string, data []byte, only []string, commit string) ([]record.Spec, error) {
 	tasks, err := taskfile.Parse(name, data, taskfile.Options{
-		Only: only, CheckModel: agents.CheckModel,
+		Only: only, CheckModel: d.checkModel,
 		Paths:      func() ([]string, error) { return d.repo.TrackedPaths(ctx, commit) },
 		CheckAgent: func(name string) error { _, err := d.findType(name); return err },
 	})

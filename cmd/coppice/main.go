@@ -89,7 +89,7 @@ func (a *app) root() *cobra.Command {
 	group("Look:", a.statusCommand(), a.runsCommand(), a.tasksCommand(), a.queueCommand(), a.overlapsCommand(), a.logsCommand(), a.diffCommand(), a.pathCommand(), a.typesCommand())
 	group("Talk:", a.agentsCommand(), a.sendCommand(), a.mailCommand(), a.attachCommand(), a.sessionCommand(), a.mcpCommand())
 	group("Decide:", a.inboxCommand(), a.approveCommand(), a.denyCommand(), a.answerCommand(), a.permissionsCommand(), a.trustCommand())
-	group("Set up and maintain:", a.demoCommand(), a.initCommand(), a.configCommand(), a.doctorCommand(), a.gcCommand(),
+	group("Set up and maintain:", a.demoCommand(), a.initCommand(), a.configCommand(), a.doctorCommand(), a.evalCommand(), a.gcCommand(),
 		a.serveCommand(), a.daemonCommand(), a.versionCommand())
 	root.AddCommand(a.hookCommand())
 	return root

@@ -76,7 +76,7 @@ var (
 func WithoutLogins(text string) string { return urlLogin.ReplaceAllString(text, "$1$2") }
 
 func withoutSecrets(env []string) (kept []string) {
-	for _, variable := range env {
+	for _, variable := range proc.Without(env, proc.ProviderKeys(env)...) {
 		name, value, _ := strings.Cut(variable, "=")
 		if strings.Contains(value, "://") {
 			variable = WithoutLogins(variable)

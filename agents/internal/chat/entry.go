@@ -96,7 +96,7 @@ const (
 	BlockText     BlockType = "text"     // Text
 	BlockThinking BlockType = "thinking" // Text, Signature
 	BlockRedacted BlockType = "redacted" // Signature
-	BlockCall     BlockType = "call"     // ID, Name, Input
+	BlockCall     BlockType = "call"     // ID, Name, Input; Text if the arguments were no JSON object
 	BlockResult   BlockType = "result"   // ID, Text, Failed
 )
 

@@ -1,18 +1,18 @@
 package claude
 
 import (
-	"bytes"
-	"encoding/json"
+	"cmp"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/packages/param"
 
 	"coppice/agents/internal/chat"
+	"coppice/agents/internal/wire"
 )
 
 func (m *Model) params(r chat.Request) anthropic.MessageNewParams {
-	p := anthropic.MessageNewParams{Model: m.id, MaxTokens: m.traits.maxOutput}
-	if m.traits.adaptiveThinking {
+	p := anthropic.MessageNewParams{Model: m.Model.ID, MaxTokens: m.Model.MaxOutput}
+	if m.Model.AdaptiveThinking {
 		p.Thinking.OfAdaptive = &anthropic.ThinkingConfigAdaptiveParam{}
 	}
 	if r.System != "" {
@@ -67,7 +67,7 @@ func blockParam(b chat.Block) anthropic.ContentBlockParamUnion {
 	case chat.BlockRedacted:
 		return anthropic.NewRedactedThinkingBlock(b.Signature)
 	case chat.BlockCall:
-		return anthropic.NewToolUseBlock(b.ID, b.Input, b.Name)
+		return anthropic.NewToolUseBlock(b.ID, b.Input, wire.Name(b))
 	case chat.BlockResult:
 		return anthropic.NewToolResultBlock(b.ID, b.Text, b.Failed)
 	default:
@@ -75,17 +75,13 @@ func blockParam(b chat.Block) anthropic.ContentBlockParamUnion {
 	}
 }
 
-func (m *Model) entry(message anthropic.Message) chat.Entry {
+func (m *Model) entry(message streamed) chat.Entry {
 	u := message.Usage
-	reply := chat.Entry{
-		Kind: chat.KindReply, Model: m.id, Stop: stop(message.StopReason),
-		ContextTokens: u.InputTokens + u.CacheReadInputTokens + u.CacheCreationInputTokens + u.OutputTokens,
-		Usage: m.traits.priced(chat.Usage{
-			InputTokens: u.InputTokens, OutputTokens: u.OutputTokens,
-			CacheReadTokens: u.CacheReadInputTokens, CacheWriteTokens: u.CacheCreationInputTokens,
-		}),
-	}
-	for _, b := range message.Content {
+	reply := m.Reply(stop(message.StopReason), chat.Usage{
+		InputTokens: u.InputTokens, OutputTokens: u.OutputTokens,
+		CacheReadTokens: u.CacheReadInputTokens, CacheWriteTokens: u.CacheCreationInputTokens,
+	})
+	for i, b := range message.Content {
 		switch b.Type {
 		case "text":
 			reply.Blocks = append(reply.Blocks, chat.Block{Type: chat.BlockText, Text: b.Text})
@@ -94,20 +90,10 @@ func (m *Model) entry(message anthropic.Message) chat.Entry {
 		case "redacted_thinking":
 			reply.Blocks = append(reply.Blocks, chat.Block{Type: chat.BlockRedacted, Signature: b.Data})
 		case "tool_use":
-			reply.Blocks = append(reply.Blocks, chat.Block{Type: chat.BlockCall, ID: b.ID, Name: b.Name, Input: object(b.Input)})
+			reply.Blocks = append(reply.Blocks, wire.Call(b.ID, b.Name, cmp.Or(string(message.inputs[i]), string(b.Input))))
 		}
 	}
 	return reply
-}
-
-// object returns input in the form that storing gives it, so that a resumed
-// agent sends the same bytes. What is not an object the API would never take back.
-func object(input json.RawMessage) json.RawMessage {
-	stored, err := json.Marshal(input)
-	if err != nil || !bytes.HasPrefix(stored, []byte("{")) {
-		return json.RawMessage("{}")
-	}
-	return stored
 }
 
 func stop(reason anthropic.StopReason) chat.Stop {

@@ -194,7 +194,7 @@ func (h *History) FailedCalls() string {
 	}
 	var calls strings.Builder
 	for _, call := range reply.Calls() {
-		fmt.Fprintf(&calls, "%s %s\n", call.Name, call.Input)
+		fmt.Fprintf(&calls, "%s %s%s\n", call.Name, call.Input, call.Text)
 	}
 	return calls.String()
 }

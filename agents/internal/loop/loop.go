@@ -42,6 +42,10 @@ type Loop struct {
 
 	turns   int
 	repeats repeats
+	// textCalls counts the replies in a row that held a call as text.
+	textCalls int
+	// cutOffs counts those that reached the output limit without a call.
+	cutOffs int
 }
 
 // Run goes on from wherever the transcript ends, until the model has finished.

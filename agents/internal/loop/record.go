@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,8 @@ const (
 		"Do it in smaller steps: write part of a large file, for one, and add the rest with Edit."
 	cutOffText = "Your reply reached the output limit. Go on from exactly where it stopped."
 	emptyReply = "Your reply was empty. Go on with the task or, if it is done, give your report."
+
+	stopAtCutOffs = 3
 )
 
 // takeInputs stores, in one write, all that the model has yet to be told.
@@ -64,12 +67,27 @@ func (l *Loop) record(ctx context.Context, reply chat.Entry) error {
 			entries = append(entries, history.Notice(cutOffText))
 		}
 	case chat.StopEnd:
+		if name := l.calledInText(reply); name != "" {
+			return l.recordTextCall(ctx, reply, name)
+		}
 		// A second empty reply in a row is taken to mean that the model has finished.
 		if isEmpty(reply) && !isEmpty(l.History.LastReply()) {
 			entries = append(entries, history.Notice(emptyReply))
 		}
 	}
-	return l.History.Append(ctx, entries...)
+	return cmp.Or(l.History.Append(ctx, entries...), l.checkCutOffs(reply))
+}
+
+// checkCutOffs stops a model that repeats itself, as small ones do, and would go on for all its turns.
+func (l *Loop) checkCutOffs(reply chat.Entry) error {
+	if l.cutOffs++; reply.Stop != chat.StopCutOff || len(reply.Calls()) > 0 {
+		l.cutOffs = 0
+	}
+	if l.cutOffs == stopAtCutOffs {
+		return fmt.Errorf("%w: %d replies in a row reached the output limit without a call; "+
+			"the model may be repeating itself, or its max_output may be too small", ErrStuck, stopAtCutOffs)
+	}
+	return nil
 }
 
 func isEmpty(e chat.Entry) bool {

@@ -14,10 +14,15 @@ import (
 // maxAttempts bounds transient failures. A busy provider uses up none.
 const maxAttempts = 8
 
+// impatientAttempts bounds failures of any kind.
+const impatientAttempts = 3
+
 // Model is a chat.Model that asks again while that can help.
 type Model struct {
 	chat.Model
 	Limiter *Limiter
+	// Impatient gives up early, even on a busy provider, because another model can take over.
+	Impatient bool
 	// Report is told what is going on, and the usage of each attempt as it ends.
 	Report func(activity string, used chat.Usage)
 }
@@ -26,7 +31,7 @@ type Model struct {
 func (m Model) Ask(ctx context.Context, r chat.Request) (chat.Entry, error) {
 	var used chat.Usage
 	pauses := newBackoff(m.Limiter.firstPause)
-	for failures := 0; ; {
+	for attempts, failures := 1, 0; ; attempts++ {
 		reply, err := m.attempt(ctx, r)
 		used.Add(reply.Usage)
 		reply.Usage = used
@@ -34,6 +39,8 @@ func (m Model) Ask(ctx context.Context, r chat.Request) (chat.Entry, error) {
 		switch {
 		case !ok, failure.Fault == chat.Fatal, failure.Fault == chat.TooLong:
 			return reply, err
+		case m.Impatient && attempts == impatientAttempts:
+			return reply, fmt.Errorf("%w (tried %d times)", err, attempts)
 		case failure.Fault == chat.Busy:
 			m.Limiter.pause(failure.RetryAfter)
 			continue

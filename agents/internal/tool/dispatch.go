@@ -3,6 +3,7 @@ package tool
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -108,10 +109,15 @@ func (d Dispatcher) invoke(ctx context.Context, call chat.Block) (out Output, er
 		}
 	}()
 	t, ok := d.Tools.Find(call.Name)
-	if call.Name == chat.UseTool {
+	if call.Name == chat.UseTool && call.Text != "" {
+		return Output{}, unreadable(call.Text, json.RawMessage(useToolSchema))
+	} else if call.Name == chat.UseTool {
 		return d.Tools.explain(call.Input)
 	} else if !ok {
 		return Output{}, d.Tools.unknown(call.Name)
+	}
+	if call.Text != "" {
+		return Output{}, unreadable(call.Text, t.schema())
 	}
 	use, err := t.Bind(call)
 	if err != nil {

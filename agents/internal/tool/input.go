@@ -52,7 +52,7 @@ func decode[In any](schema *jsonschema.Schema, raw json.RawMessage) (In, error) 
 	var in In
 	err := json.Unmarshal(raw, &in)
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mistyped.Field != "" {
-		err = fmt.Errorf("%s has the wrong type (%s)", mistyped.Field, mistyped.Value)
+		err = wrongType(mistyped)
 	}
 	if absent := missing(schema, raw, ""); err == nil && len(absent) > 0 {
 		err = fmt.Errorf("%s is missing", strings.Join(absent, " and "))

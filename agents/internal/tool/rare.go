@@ -68,7 +68,3 @@ func (s Set) explain(input json.RawMessage) (Output, error) {
 	}
 	return Output{}, s.unknown(in.Name)
 }
-
-func (s Set) unknown(name string) error {
-	return fmt.Errorf("there is no tool %q here; use one of: %.4000s", name, strings.Join(s.Names(), ", "))
-}

@@ -118,7 +118,7 @@ func New[In any](spec Spec, effect permission.Effect, run func(context.Context, 
 		schema := schemaOf[In]().tree
 		in, err := decode[In](schema, given.known(schema))
 		if err != nil {
-			return nil, err
+			return nil, given.withStrays(schema, err)
 		}
 		return func(ctx context.Context, call Call) (Output, error) { return run(ctx, call, in) }, nil
 	}}

@@ -43,7 +43,7 @@ func (h Home) dial() (*messaging.Bus, error) {
 
 // Ensure connects to the daemon, first starting executable for dir if there is
 // none. Of many callers at once, one starts it, and is told so.
-func (h Home) Ensure(ctx context.Context, executable, dir string, env []string) (bus *messaging.Bus, started bool, err error) {
+func (h Home) Ensure(ctx context.Context, executable, dir string, env func() []string) (bus *messaging.Bus, started bool, err error) {
 	if bus, err := h.dial(); !errors.Is(err, messaging.ErrDisconnected) {
 		return bus, false, err
 	}
@@ -68,7 +68,7 @@ func (h Home) Ensure(ctx context.Context, executable, dir string, env []string) 
 			default:
 			}
 		} else if !h.locked() {
-			if child, err = h.spawn(executable, dir, env); err != nil {
+			if child, err = h.spawn(executable, dir, env()); err != nil {
 				return nil, false, fmt.Errorf("start the daemon: %w", err)
 			}
 		}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"coppice/agents"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
 )
@@ -80,7 +79,7 @@ func barred(t *task) (record.Ending, bool) {
 	if !t.hasModel() {
 		return record.Ending{}, false
 	}
-	if err := agents.CheckKey(t.run.env); err != nil {
+	if err := t.checkKey(t.run.env); err != nil {
 		return record.Ending{Status: record.Stopped, Detail: err.Error() + "; then run `coppice resume`"}, true
 	}
 	return t.run.budgetEnding(), t.run.overBudget()

@@ -31,7 +31,9 @@ type Engine struct {
 	wake       chan struct{}
 	jobs       sync.WaitGroup
 	collecting sync.Mutex
-	supplies   sync.Map // Supplies by run id
+	supplies   sync.Map   // Supplies by run id
+	answering  sync.Mutex // guards unanswered
+	unanswered []record.TaskRef
 	oldMail    sync.Once
 
 	// The rest belongs to the loop.

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"coppice/agents"
 	"coppice/messaging"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
@@ -36,7 +35,8 @@ func (e *Engine) Accepts(ctx context.Context, to protocol.Entry, env []string) e
 		if r.env != nil {
 			env = r.env
 		}
-		switch t := r.tasks[ref.Task]; {
+		t := r.tasks[ref.Task]
+		switch {
 		case !t.revivable():
 			return nil
 		case !stored && t.Status.Good():
@@ -44,7 +44,7 @@ func (e *Engine) Accepts(ctx context.Context, to protocol.Entry, env []string) e
 		case r.overBudget():
 			return errors.New(r.budgetEnding().Detail)
 		}
-		return agents.CheckKey(env)
+		return t.checkKey(env)
 	})
 	if obstacle != nil {
 		return messaging.Refusal(fmt.Sprintf("%s has finished, and cannot be resumed: %v", to.FullName(), obstacle))
@@ -109,7 +109,7 @@ func (e *Engine) reach(ctx context.Context, ref record.TaskRef, env []string, at
 
 // reactivate takes up an ended run with its stored settings, if mail revives the task.
 func (e *Engine) reactivate(ctx context.Context, ref record.TaskRef, env []string) (worthAnotherLook bool, _ error) {
-	if e.mail.Urging(ref.Address(), record.Revives) == 0 || agents.CheckKey(env) != nil {
+	if e.mail.Urging(ref.Address(), record.Revives) == 0 {
 		return false, nil
 	}
 	e.collecting.Lock()
@@ -119,7 +119,7 @@ func (e *Engine) reactivate(ctx context.Context, ref record.TaskRef, env []strin
 		return err == nil, err
 	}
 	r := newRun(history)
-	if t := r.task(ref.Task); t == nil || !t.revivable() || !e.hasNews(t, record.Revives) || r.overBudget() {
+	if t := r.task(ref.Task); t == nil || !t.revivable() || !e.hasNews(t, record.Revives) || r.overBudget() || t.checkKey(env) != nil {
 		return false, nil
 	}
 	if err := e.prepare(ctx, history, nil, env); err != nil {
@@ -141,14 +141,22 @@ func (e *Engine) reactivate(ctx context.Context, ref record.TaskRef, env []strin
 }
 
 // answerOldMail revives the agents whose mail was stored just before a crash.
+// Those whose key env lacks wait for another command.
 func (e *Engine) answerOldMail(ctx context.Context, env []string) {
-	if agents.CheckKey(env) != nil {
-		return
-	}
-	e.oldMail.Do(func() {
-		for _, ref := range e.mail.Unanswered() {
+	e.oldMail.Do(func() { e.unanswered = e.mail.Unanswered() })
+	e.answering.Lock()
+	defer e.answering.Unlock()
+	e.unanswered = slices.DeleteFunc(e.unanswered, func(ref record.TaskRef) bool {
+		lacking, _ := look(ctx, e, ref.Run, func(r *run) error {
+			if t := r.task(ref.Task); t != nil && r.env == nil {
+				return t.checkKey(env)
+			}
+			return nil
+		})
+		if lacking == nil {
 			_ = e.reach(ctx, ref, env, e.rouse) // the mail stays, and the next message tries again
 		}
+		return lacking == nil
 	})
 }
 

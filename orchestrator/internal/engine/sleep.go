@@ -125,7 +125,7 @@ func (e *Engine) ring() {
 // sendWakeup forgets the wakeup only once it is mailed, so a crash cannot lose it.
 func (e *Engine) sendWakeup(t *task) {
 	if t.run.repo == nil {
-		e.wakeUnattended(t.run)
+		e.wakeUnattended(t)
 		return
 	}
 	wakeup := t.Wakeup

@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"slices"
 
-	"coppice/agents"
-	"coppice/configs"
 	"coppice/orchestrator/internal/authority"
 	"coppice/orchestrator/internal/keys"
 )
 
-// wakeUnattended gives a dormant run the daemon's environment, and the keys kept
+// wakeUnattended gives a task's dormant run the daemon's environment, and the keys kept
 // for unattended runs. If that makes no key, the run waits for a command to bring one.
-func (e *Engine) wakeUnattended(r *run) {
+func (e *Engine) wakeUnattended(t *task) {
+	r := t.run
 	if r.seeksEnv {
 		return
 	}
@@ -22,7 +21,7 @@ func (e *Engine) wakeUnattended(r *run) {
 		variables, err := e.readKeys(place)
 		env := slices.Concat(e.env, variables)
 		return func() {
-			switch missing := agents.CheckKey(env); {
+			switch missing := t.checkKey(env); {
 			case r.repo != nil:
 			case missing != nil:
 				e.notify(r, "a wakeup was held up until a command came: "+cmp.Or(err, missing).Error())
@@ -36,13 +35,7 @@ func (e *Engine) wakeUnattended(r *run) {
 
 // readKeys follows today's configuration, since a run does not store where keys come from.
 func (e *Engine) readKeys(place authority.Place) ([]string, error) {
-	standing, err := place.Standing()
-	if err != nil {
-		return nil, err
-	}
-	sources := place.Sources()
-	sources.Trusted = standing.Trusted()
-	config, _, err := configs.Load(sources)
+	config, err := place.Settings()
 	if err != nil {
 		return nil, err
 	}

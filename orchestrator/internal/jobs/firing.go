@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"coppice/agents"
 	"coppice/configs"
 	"coppice/internal/proc"
 	"coppice/messaging"
@@ -45,8 +44,6 @@ type firing struct {
 	opening record.Outcome
 	// done is closed when its end is stored, or the daemon ends.
 	done chan struct{}
-	// keyErr is set when a run was carried on without a model's key.
-	keyErr error
 	// halted ends with a *setback, to have the run stopped.
 	halted context.Context
 	halt   context.CancelCauseFunc
@@ -134,7 +131,6 @@ func (s *Service) begin(f *firing) (budget float64, err error) {
 		if err != nil { // its models stop for want of a key, and keep their work
 			s.Log.Printf("job %s: %v", f.job.Name, err)
 		}
-		f.keyErr = agents.CheckKey(env)
 		_, err := protocol.Supply.Call(s.ctx, s.Bus, protocol.SupplyRequest{Env: env, Run: f.Run, Only: true})
 		return 0, err
 	}

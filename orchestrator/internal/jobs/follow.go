@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"coppice/agents"
 	"coppice/orchestrator/internal/notice"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
@@ -102,7 +103,7 @@ func (w *watched) outcome(f *firing) record.Outcome {
 			if report = append(report, line); outcome.Reason == "" {
 				outcome.Reason = string(state.Reason)
 			}
-			if f.keyErr != nil && strings.HasPrefix(state.Detail, f.keyErr.Error()) {
+			if state.Status == record.Stopped && strings.HasPrefix(state.Detail, agents.ErrNoKey.Error()) {
 				outcome.Reason = reasonKey
 			}
 		}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"coppice/agents"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
 )
@@ -76,7 +75,7 @@ func (t *turn) mayEdit(from record.Party, edit protocol.TaskEdit, e record.Entry
 // apply stores all of an edit or none. The entry itself goes last, since it marks the call as done.
 func (t *turn) apply(from record.Party, edit protocol.TaskEdit, e record.Entry) (row protocol.ListedTask, err error) {
 	formerOwner := e.Owner
-	if e, err = reworded(e, from, edit); err != nil {
+	if e, err = t.reworded(e, from, edit); err != nil {
 		return row, err
 	}
 	if e.BlockedBy, err = t.blockers(e, edit); err != nil {
@@ -109,7 +108,7 @@ func (t *turn) apply(from record.Party, edit protocol.TaskEdit, e record.Entry) 
 	return t.row(e), nil
 }
 
-func reworded(e record.Entry, from record.Party, edit protocol.TaskEdit) (record.Entry, error) {
+func (t *turn) reworded(e record.Entry, from record.Party, edit protocol.TaskEdit) (record.Entry, error) {
 	for field, given := range map[*string]*string{
 		&e.Subject: edit.Subject, &e.Description: edit.Description, &e.ActiveForm: edit.ActiveForm,
 		&e.Type: edit.Type, &e.Model: edit.Model, &e.Command: edit.Command, &e.Check: edit.Check,
@@ -129,8 +128,8 @@ func reworded(e record.Entry, from record.Party, edit protocol.TaskEdit) (record
 			delete(metadata, key)
 		}
 	}
-	if e.Metadata = metadata; e.Model != "" {
-		if err := agents.CheckModel(e.Model); err != nil {
+	if e.Metadata = metadata; edit.Model != nil && e.Model != "" {
+		if err := t.CheckModel(e.Model); err != nil {
 			return e, refuse("%v", err)
 		}
 	}

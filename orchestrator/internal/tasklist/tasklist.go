@@ -40,6 +40,8 @@ type Options struct {
 	Bus  *messaging.Bus
 	Runs Runs
 	Post Post
+	// CheckModel refuses a name that the configuration does not know.
+	CheckModel func(name string) error
 	// Abort ends the daemon. The list calls it when the store cannot be written.
 	Abort context.CancelCauseFunc
 }

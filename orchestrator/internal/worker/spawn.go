@@ -62,8 +62,9 @@ func (a *attempt) spawn(ctx context.Context, call agents.Call, in SpawnInput) (s
 	if err != nil {
 		return "", err
 	}
-	spec.Model, spec.Spawn = cmp.Or(spec.Model, a.model()), &record.Spawn{Call: call.ID, Depth: a.depth() + 1, Authority: call.Authority}
-	if err := agents.CheckModel(spec.Model); err != nil {
+	spec.Model = a.kit.Models().ForChild(a.model(), cmp.Or(spec.Model, a.model()))
+	spec.Spawn = &record.Spawn{Call: call.ID, Depth: a.depth() + 1, Authority: call.Authority}
+	if err := a.kit.Models().CheckKey(spec.Model, a.env); err != nil {
 		return "", err
 	}
 	if kind.ReadOnly || a.kind.ReadOnly || call.Authority.Planning {

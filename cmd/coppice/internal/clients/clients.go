@@ -58,7 +58,8 @@ func Connect(command []string, executable, dir string) []string {
 var hookEvents = []string{"UserPromptSubmit", "PostToolUse", "Stop"}
 
 // forwarded are the variables that the server needs and Codex would withhold.
-var forwarded = []string{"COPPICE_SESSION", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "XDG_CONFIG_HOME", "XDG_STATE_HOME"}
+var forwarded = []string{"COPPICE_SESSION", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL",
+	"XDG_CONFIG_HOME", "XDG_STATE_HOME"}
 
 type server struct {
 	Command string   `json:"command"`
