@@ -16,16 +16,21 @@ import (
 // testStrategy is that of every slot in these tests.
 func testStrategy() Strategy { return Strategy(cmp.Or(os.Getenv("TEST_STRATEGY"), "reuse")) }
 
-// contract matches the tests that every strategy must pass.
-const contract = "^Test(Slot|Dozens|Processes|GitProcesses|LowDisk|Recover|Moved|Idle|Whatever|Snapshot|Apply|Scratch|MoveIfClean|" +
-	"Setup|WhatSetup|WorktreeInclude|Layouts|AnyBytes|LineEnd|LFS|Submodule|Hooks|Confined|Random|Sparse|Shared)"
+// contract matches the tests that every strategy must pass. Outside CI the long tables are left to reuse.
+func contract() string {
+	tests := "Slot|GitProcesses|Recover|Moved|Idle|Snapshot|Apply|Scratch|MoveIfClean|Setup|WhatSetup|Random|Shared|ConfinedGitIs|ConfinedReaders"
+	if os.Getenv("CI") != "" {
+		tests += "|Dozens|Processes|LowDisk|Whatever|WorktreeInclude|Layouts|AnyBytes|LineEnd|LFS|Submodule|Hooks|Confined|Sparse"
+	}
+	return "^Test(" + tests + ")"
+}
 
 // holdToContract runs the contract in a process of its own, with its pools in dir.
 func holdToContract(t *testing.T, strategy Strategy, dir string, namespace bool) {
 	t.Helper()
 	output := proc.NewOutput(1 << 16)
 	if err := proc.Run(t.Context(), proc.NewGroup(dir), proc.Command{
-		Args: []string{os.Args[0], "-test.run=" + contract}, Stdout: output, Stderr: output, Namespace: namespace,
+		Args: []string{os.Args[0], "-test.run=" + contract()}, Stdout: output, Stderr: output, Namespace: namespace,
 		Env: append(os.Environ(), "TEST_STRATEGY="+string(strategy), "TMPDIR="+dir),
 	}); err != nil {
 		t.Errorf("%v\n%s", err, output)

@@ -2,12 +2,12 @@ package worktree
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	"coppice/worktree/internal/cow"
 	"coppice/worktree/internal/disk"
@@ -57,6 +57,8 @@ type imageStore struct {
 
 	mu  sync.Mutex
 	all []*image // the oldest first
+	// latest is the greatest name so far. None is used twice.
+	latest int64
 	// settingUp holds, by command, what is closed when a setup that may be shared has ended.
 	settingUp map[string]chan struct{}
 }
@@ -66,6 +68,8 @@ func openImageStore(dir string) *imageStore {
 	entries, _ := os.ReadDir(dir) // none yet
 	for _, entry := range entries {
 		i := &image{dir: filepath.Join(dir, entry.Name())}
+		number, _ := strconv.ParseInt(entry.Name(), 10, 64)
+		store.latest = max(store.latest, number)
 		var err error
 		i.imageState, err = readRecord[imageState](i.path(stateFile))
 		if i.parent = store.use(i.Parent); err == nil && (i.parent != nil || i.Parent == "") {
@@ -124,13 +128,8 @@ func (store *imageStore) begin(state imageState, parent *image) (*image, error) 
 	}
 	store.mu.Lock()
 	defer store.mu.Unlock()
-	entries, _ := os.ReadDir(store.dir) // none yet
-	number := 0
-	for _, entry := range entries {
-		n, _ := strconv.Atoi(entry.Name())
-		number = max(number, n)
-	}
-	i.dir = filepath.Join(store.dir, fmt.Sprintf("%08d", number+1))
+	store.latest = max(store.latest+1, time.Now().UnixNano())
+	i.dir = filepath.Join(store.dir, strconv.FormatInt(store.latest, 10))
 	return i, os.MkdirAll(i.dir, 0o700)
 }
 

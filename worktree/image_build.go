@@ -144,7 +144,7 @@ func (s *Slot) moveImage(ctx context.Context, from *image) (*image, error) {
 		_ = g.Matches(ctx) // which forgives files that were only touched
 		err = g.Switch(ctx, from.Commit, s.Base())
 	}
-	return i, s.pool.images.finish(i, errors.Join(err, cow.Detach(i.path("view"))))
+	return i, s.pool.images.finish(i, errors.Join(err, cow.Detach(i.path("view")), disk.Remove(i.path("work"))))
 }
 
 // clone copies a checkout and its index. What setup built must keep its times, or it would be built again.
@@ -188,6 +188,17 @@ func (s *site) standOn(i *image) { s.image, s.state.Image = i, filepath.Base(i.d
 
 func (s *site) layers() cow.Overlay {
 	return cow.Overlay{Dir: s.dir, Upper: s.record(upperFolder), Work: s.record("work"), Lower: s.image.layers(), Rootless: s.image != nil && s.image.Rootless}
+}
+
+// unmount also removes the kernel's folder, whose permissions would stop a person's rm -r.
+func (s *site) unmount(how func(dir string) error) error {
+	if s.state.Strategy != Overlay {
+		return nil
+	}
+	if err := how(s.dir); err != nil {
+		return err
+	}
+	return disk.Remove(s.layers().Work + "/work")
 }
 
 // mount makes an overlay's files appear in its folder. Other sites have them there always.

@@ -129,7 +129,7 @@ func (p *Pool) Close() (err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, s := range p.sites {
-		err = errors.Join(err, cow.Detach(s.dir))
+		err = errors.Join(err, s.unmount(cow.Detach))
 	}
 	return err
 }
@@ -228,8 +228,8 @@ func (p *Pool) take(kind string, l Lease) *site {
 
 // giveBack makes s idle or, with a problem, sets it aside.
 func (p *Pool) giveBack(s *site, problem error) {
-	if problem == nil && s.state.Strategy == Overlay {
-		_ = cow.Unmount(s.dir) // one that a program has open stays mounted for its next lease
+	if problem == nil {
+		_ = s.unmount(cow.Unmount) // one that a program has open stays mounted for its next lease
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -143,7 +143,9 @@ func (b *batch) takeAhead() {
 		b.dropAhead()
 		return
 	}
-	b.entries, b.prepared, b.ahead = first.stack.entries, first, b.ahead[1:]
+	// Those that it passed over come last, so that they are not put off for ever.
+	rest := slices.DeleteFunc(slices.Clone(b.entries), func(e *entry) bool { return !first.seen[e] || slices.Contains(first.stack.entries, e) })
+	b.entries, b.prepared, b.ahead = slices.Concat(first.stack.entries, rest), first, b.ahead[1:]
 }
 
 // dropPrepared gives up the test that was begun for b, if b has not used it, and all that stands on it.

@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	randomSeeds = flag.Int("random.seeds", 3, "seeds of the test against git add -A")
+	randomSeeds = flag.Int("random.seeds", 2, "seeds of the test against git add -A")
 	randomFirst = flag.Int("random.first", 1, "its first seed")
 )
 

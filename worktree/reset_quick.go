@@ -75,16 +75,27 @@ func (s *Slot) resetTouched(ctx context.Context, want *listing) error {
 	if err := ours.CleanAmong(ctx, strays); err != nil {
 		return err
 	}
-	if len(moves) > 0 {
-		if err := ours.Switch(ctx, was.commit, want.commit); err != nil {
-			return err
-		}
-	}
-	missing = slices.DeleteFunc(missing, func(file string) bool { return was.file(file) != want.file(file) })
-	if err := ours.Restore(ctx, missing); err != nil {
+	if err := rewrite(ctx, ours, was, want, editedPaths(moves), missing); err != nil {
 		return err
 	}
 	return errors.Join(disk.CopyIndex(index, s.site.admin.Path("index")), s.checkout("").PutHead(ctx, want.commit))
+}
+
+// rewrite writes the files that differ between two commits, and those that are missing.
+func rewrite(ctx context.Context, g git.Checkout, was, want *listing, moved, missing []string) error {
+	missing = slices.DeleteFunc(missing, func(file string) bool { return was.file(file) != want.file(file) })
+	// git restore does both in one process, but tries each path on every file.
+	const few = 64
+	swapped := slices.ContainsFunc(moved, func(file string) bool { return was.hasFolder(file) || want.hasFolder(file) })
+	if len(moved) > 0 && len(moved)+len(missing) <= few && !swapped {
+		return g.RestoreFrom(ctx, want.commit, append(moved, missing...))
+	}
+	if len(moved) > 0 {
+		if err := g.Switch(ctx, was.commit, want.commit); err != nil {
+			return err
+		}
+	}
+	return g.Restore(ctx, missing)
 }
 
 // removeTouched removes the tracked files that were touched, and returns them and the untracked paths that may need cleaning.

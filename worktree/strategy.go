@@ -59,7 +59,8 @@ func (p *Pool) try(ctx context.Context) *abilities {
 func (p *Pool) Choose(ctx context.Context, wanted Strategy) (chosen Strategy, why string, err error) {
 	switch wanted = cmp.Or(wanted, Reuse); wanted {
 	case Auto:
-		return Reuse, "it works everywhere", nil
+		chosen, why = p.try(ctx).best()
+		return chosen, why, nil
 	case Reuse:
 	case Overlay:
 		if err = p.try(ctx).noOverlay; errors.Is(err, syscall.EPERM) {
@@ -110,7 +111,7 @@ func (p *Pool) NeedsNamespace(ctx context.Context, wanted Strategy) bool {
 		stranded = stranded || s.held != "" && s.state.Strategy == Overlay
 	}
 	p.mu.Unlock()
-	if !stranded && wanted != Overlay || proc.InNamespace() {
+	if !stranded && wanted != Auto && wanted != Overlay || proc.InNamespace() {
 		return false
 	}
 	a := p.try(ctx)

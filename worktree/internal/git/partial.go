@@ -47,6 +47,17 @@ func (c Checkout) Restore(ctx context.Context, files []string) error {
 	return c.change(ctx, joinZ(files), "checkout-index", "--force", "--index", "-z", "--stdin")
 }
 
+// RestoreFrom makes paths, in the index and on the disk, as a commit has or lacks them.
+func (c Checkout) RestoreFrom(ctx context.Context, commit string, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	_, err := c.exact(ctx, call{
+		args: append([]string{"restore", "--quiet", "--staged", "--worktree", "--source=" + commit, "--"}, paths...), env: literalPaths, write: "restore",
+	})
+	return err
+}
+
 // Switch takes the index and the files from one commit to another. The files that differ must be unedited, or gone.
 func (c Checkout) Switch(ctx context.Context, from, to string) error {
 	return c.change(ctx, "", "read-tree", "-m", "-u", from, to)
