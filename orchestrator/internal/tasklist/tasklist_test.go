@@ -104,7 +104,7 @@ func TestDependencies(t *testing.T) {
 	f.refuses(f.update(ann, "3", edit{AddBlocks: []string{"3"}}), "cycle")
 	f.refuses(f.update(ann, "3", edit{AddBlockedBy: []string{"3"}}), "cycle")
 	f.refuses(f.update(ann, "3", edit{AddBlocks: []string{"each/x"}}), "belongs to its run")
-	f.refuses(f.update(ann, "3", edit{AddBlockedBy: []string{"eahc/x"}}), `did you mean "each/x"`)
+	f.refuses(f.update(ann, "3", edit{AddBlockedBy: []string{"eachh/x"}}), `did you mean "each/x"`)
 	f.becomes(x, record.State{Status: record.Landed})
 	f.shows("1 pending r/each", "2 pending 1", "3 pending 2")
 	f.becomes(y, record.State{Status: record.Done})

@@ -124,11 +124,11 @@ func (c Caller) writeTodos(ctx context.Context, _ agents.Call, in todoInput) (st
 
 func (c Caller) getTask(ctx context.Context, _ agents.Call, in taskGetInput) (string, error) {
 	task, err := ask(ctx, c, protocol.GetTask, string(in.TaskID))
-	text := taskLine(task)
+	lines := []string{taskLine(task)}
 	for _, field := range task.Details() {
-		text += "\n" + field.Name + ":\n" + agents.Quote(field.Text)
+		lines = append(lines, field.Name+":", agents.Quote(field.Text))
 	}
-	return text, err
+	return strings.Join(lines, "\n"), err
 }
 
 func (c Caller) listTasks(ctx context.Context, _ agents.Call, in taskListInput) (string, error) {
