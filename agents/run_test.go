@@ -55,9 +55,9 @@ func TestMistakesComeBackAsResults(t *testing.T) {
 	f.Tools = append(f.Tools, NewTool(ToolSpec{Name: "Unlisted"}, func(context.Context, Call, struct{}) (string, error) { return "ran", nil }))
 	f.Type.Tools = []string{"Read", "Panic", "Silent", "Flood"}
 	f.finishes("Done.")
-	f.told(1, `no tool "read" here; use one of: Read, `,
+	f.told(1, `no tool "read" here; did you mean "Read"?`, "one of: Read, ",
 		"file_path is missing; call again with {file_path: string, offset?: integer, limit?: integer}",
-		"limit has the wrong type (string)", "file_path is missing", "Panic crashed: boom", "(no output)",
+		"limit has the wrong type (string)", "must be one JSON object", "Panic crashed: boom", "(no output)",
 		"1900000 bytes left out", `no tool "Unlisted"`)
 }
 
