@@ -60,7 +60,7 @@ func TestModelErrors(t *testing.T) {
 		"(HTTP 500) (tried 8 times)": {replies: slices.Repeat([]reply{{Status: 500}}, 8)},
 		"check ANTHROPIC_API_KEY":    {prepare: func(f *fixture) { f.Env = append(f.Env, "ANTHROPIC_API_KEY=wrong") }},
 		"set ANTHROPIC_API_KEY":      {prepare: func(f *fixture) { f.Env = append(f.Env, "ANTHROPIC_API_KEY=") }},
-		"prompt is too long":         {prepare: func(f *fixture) { f.server.LimitContext(10) }},
+		"a type with fewer tools":    {prepare: func(f *fixture) { f.server.LimitContext(10) }},
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()

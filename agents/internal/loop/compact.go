@@ -3,6 +3,7 @@ package loop
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -29,7 +30,7 @@ func (l *Loop) ask(ctx context.Context) (chat.Entry, error) {
 	if !due || !l.mayCompact(ctx) && last.Stop != chat.StopContextFull {
 		reply, err := l.Model.Ask(ctx, l.History.Request(l.Model.ID()))
 		if !chat.IsTooLong(err) || !canShrink {
-			return reply, err
+			return reply, cannotShrink(err)
 		}
 		if !due {
 			l.mayCompact(ctx) // it is only told: there is no other way to go on
@@ -38,7 +39,16 @@ func (l *Loop) ask(ctx context.Context) (chat.Entry, error) {
 	if err := l.compact(ctx); err != nil {
 		return chat.Entry{}, fmt.Errorf("compact conversation: %w", err)
 	}
-	return l.Model.Ask(ctx, l.History.Request(l.Model.ID()))
+	reply, err := l.Model.Ask(ctx, l.History.Request(l.Model.ID()))
+	return reply, cannotShrink(err)
+}
+
+// cannotShrink adds the remedy to err if it says that a request with no turn to summarize is too long.
+func cannotShrink(err error) error {
+	if failure, ok := errors.AsType[*chat.Error](err); ok && failure.Fault == chat.TooLong {
+		failure.Message += "; nothing is left to summarize, so use a larger context, a shorter brief or a type with fewer tools"
+	}
+	return err
 }
 
 func (l *Loop) mayCompact(ctx context.Context) bool { return l.MayCompact == nil || l.MayCompact(ctx) }
