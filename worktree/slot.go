@@ -190,18 +190,23 @@ func (s *Slot) finish(ctx context.Context) (c Change, err error) {
 // unless that is "". It is zero if nothing changed. Commands may run meanwhile.
 // While the files stay the same, so does the change, and little is read but their times.
 func (s *Slot) Snapshot(ctx context.Context, pin string) (c Change, err error) {
-	err = s.exclusive("snapshot worktree", func() error {
-		if c, err = s.snapshot(ctx); err != nil || c.IsZero() || pin == "" {
-			return err
+	take := func() (err error) {
+		last := s.committed.Change
+		switch c, err = s.snapshot(ctx); {
+		case err != nil || c.IsZero():
+		case pin != "":
+			err = s.repo.Pin(ctx, pin, c.Commit)
+		case c == last:
+			_, err = s.repo.git.Resolve(ctx, c.Commit)
 		}
-		if s.repo.Pin(ctx, pin, c.Commit) == nil {
+		return err
+	}
+	err = s.exclusive("snapshot worktree", func() error {
+		if take() == nil {
 			return nil
 		}
 		s.glance, s.committed = nil, committed{} // git gc may have taken the last snapshot
-		if c, err = s.snapshot(ctx); err != nil || c.IsZero() {
-			return err
-		}
-		return s.repo.Pin(ctx, pin, c.Commit)
+		return take()
 	})
 	return c, err
 }
