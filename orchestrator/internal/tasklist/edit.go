@@ -103,7 +103,7 @@ func (t *turn) apply(from record.Party, edit protocol.TaskEdit, e record.Entry) 
 	}
 	if e.Owner != formerOwner && e.Owner != from && e.Owner.Address != "" && t.fault == nil {
 		text := fmt.Sprintf("%q has made you the owner of task %d. TaskGet shows it.", from.FullName(), e.ID)
-		t.fault = t.Post.Warn(t.ctx, e.Owner.Address, "assigned "+e.LastCall, text)
+		t.fault = t.Post.Tell(t.ctx, e.Owner.Address, "assigned "+e.LastCall, text)
 	}
 	return t.row(e), nil
 }

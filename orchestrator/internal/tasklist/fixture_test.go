@@ -23,7 +23,7 @@ type fixture struct {
 	list    *List
 	tasks   []protocol.RunTask
 	session record.Session
-	warned  []record.Address
+	told    []record.Address
 }
 
 func newFixture(t *testing.T) *fixture {
@@ -63,8 +63,8 @@ func (f *fixture) Tasks(context.Context, string) ([]protocol.RunTask, error) {
 
 func (f *fixture) Sessions() []record.Session { return []record.Session{f.session} }
 
-func (f *fixture) Warn(_ context.Context, to record.Address, _, _ string) error {
-	f.warned = append(f.warned, to)
+func (f *fixture) Tell(_ context.Context, to record.Address, _, _ string) error {
+	f.told = append(f.told, to)
 	return nil
 }
 

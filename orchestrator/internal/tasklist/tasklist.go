@@ -32,7 +32,7 @@ type Runs interface {
 // Post is the side of the post office that knows sessions, and tells an owner of an assignment.
 type Post interface {
 	Sessions() []record.Session
-	Warn(ctx context.Context, to record.Address, id, text string) error
+	Tell(ctx context.Context, to record.Address, id, text string) error
 }
 
 // Options connects the list to the rest of the daemon.

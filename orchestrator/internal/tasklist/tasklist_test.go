@@ -60,8 +60,8 @@ func TestClaimsEndWithTheirOwners(t *testing.T) {
 	f.rejoin()
 	f.shows("1 pending")
 	f.succeeds(f.update(a, "1", edit{Owner: new("ann")}))
-	if f.shows("1 pending session/ann"); !slices.Equal(f.warned, []record.Address{f.session.Address}) {
-		t.Errorf("%q were told", f.warned)
+	if f.shows("1 pending session/ann"); !slices.Equal(f.told, []record.Address{f.session.Address}) {
+		t.Errorf("%q were told", f.told)
 	}
 	f.meanwhile(func() { f.session.Live = false })
 	f.shows("1 pending")
