@@ -17,9 +17,10 @@ import (
 func (a *app) attachCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "attach AGENT",
-		Short: "Follow an agent, and send it each line that you type",
-		Long:  "Ctrl-C leaves the agent at work. After the end of input, attach returns when the agent has ended.\nWith --json it prints one object a line.",
-		Args:  cobra.ExactArgs(1),
+		Short: "Follow an agent or a session, and send it each line that you type",
+		Long: "Ctrl-C leaves the agent at work. After the end of input, attach returns when the agent has ended.\n" +
+			"Of a session it shows only the mail to you. With --json it prints one object a line.",
+		Args: cobra.ExactArgs(1),
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
 			return client.Attach(ctx, args[0], typedLines(), func(entry orchestrator.LogEntry) {
 				switch text := display.Text(strings.TrimSuffix(entry.Text, "\n")); {
