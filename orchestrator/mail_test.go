@@ -136,6 +136,23 @@ func TestAFloodIsRefusedAndLongMailComesInBatches(t *testing.T) {
 	}
 }
 
+func TestAFullMailboxTakesOnlyPeoplesMail(t *testing.T) {
+	t.Parallel()
+	s := newServed(t).restart()
+	reader, late := s.join("reader"), s.join("late")
+	for i := range 10 {
+		sender := s.join(fmt.Sprint("s", i))
+		for range 100 {
+			s.check(s.send(sender, "reader", "Hello"))
+		}
+	}
+	s.restart().refused(s.send(late, "reader", "Hello"), "has 1000 unread messages")
+	_, err := s.Send(t.Context(), "reader", "Read your mail")
+	s.check(err)
+	s.read(reader, 0)
+	s.check(s.send(late, "reader", "Hello"))
+}
+
 // NATS allows a stream 1,000 consumers, unless told otherwise.
 func TestManyMailboxesWaitAtOnce(t *testing.T) {
 	t.Parallel()

@@ -53,7 +53,7 @@ func (o *Office) admit(mail []record.Message) error {
 	for _, m := range mail {
 		if m.To.Kind != record.PersonParty && o.nextRally(m, time.Now()).answers > maxAnswers {
 			return refuse("you have answered %s %d times with no word from a person, so this message was not sent; "+
-				"decide by yourself, or tell the user where you two stand", m.To.FullName(), maxAnswers)
+				"decide by yourself, or tell the user where you two stand; a `coppice send` to either of you lifts this", m.To.FullName(), maxAnswers)
 		}
 		if len(o.box(m.To.Address).unread) >= maxUnread {
 			return refuse("%s has %d unread messages, and takes no more until it has read some", m.To.FullName(), maxUnread)
