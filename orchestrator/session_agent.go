@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"coppice/agents"
 	"coppice/orchestrator/internal/protocol"
@@ -15,7 +14,7 @@ import (
 	"coppice/orchestrator/internal/worker"
 )
 
-// agentTools needs the server's life, since a run is followed after its call has returned.
+// agentTools needs the server's life, since a call that has run out of patience has still to ask for the report.
 func (s *Session) agentTools(life context.Context, kit *agents.Kit) []agents.Tool {
 	description := "Starts one of Coppice's agents in a worktree of its own, at the target's tip, so it does not see your edits. " +
 		"What it changes lands through the merge queue. Returns its last message and how its change fared; " +
@@ -70,7 +69,7 @@ func (s *Session) runOf(call agents.Call, spec record.Spec, mailed bool) toolbox
 }
 
 // await returns a run's first task when the run has ended, or as it stands when ctx
-// does. In that case the session is mailed the ending, if the server lives to see it.
+// does. In that case the session is mailed the ending.
 func (s *Session) await(ctx, life context.Context, run string) (protocol.TaskView, error) {
 	_, err := s.client.Wait(ctx, run, nil)
 	gaveUp := err != nil && ctx.Err() != nil
@@ -82,21 +81,9 @@ func (s *Session) await(ctx, life context.Context, run string) (protocol.TaskVie
 		return protocol.TaskView{}, err
 	}
 	if gaveUp && (!m.tasks[0].State.Status.Final() || !errors.Is(ctx.Err(), context.DeadlineExceeded)) {
-		go s.reportWhenEnded(life, run)
+		_, err = call(life, s.client, protocol.ReportRun, protocol.ReportRequest{Address: s.joined.Address, Run: run})
 	}
-	return m.tasks[0], nil
-}
-
-func (s *Session) reportWhenEnded(life context.Context, run string) {
-	for ; life.Err() == nil; time.Sleep(time.Second) {
-		_, err := s.client.Wait(life, run, nil)
-		if err == nil {
-			_, err = call(life, s.client, protocol.ReportRun, protocol.ReportRequest{Address: s.joined.Address, Run: run})
-		}
-		if _, refused := errors.AsType[*InputError](err); err == nil || refused {
-			return
-		}
-	}
+	return m.tasks[0], err
 }
 
 func activityOf(task protocol.TaskView) string {

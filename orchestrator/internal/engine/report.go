@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,6 +12,17 @@ import (
 	"coppice/orchestrator/internal/record"
 )
 
+// maker returns the mailbox of the agent or session that made the task, or "".
+func (t *task) maker() record.Address {
+	switch parent := t.parent(); {
+	case parent != nil:
+		return parent.ref().Address()
+	case t.run.Author != nil:
+		return t.run.Author.Address
+	}
+	return ""
+}
+
 // audience returns who is to be told by mail that the task has ended.
 func (t *task) audience() []record.Address {
 	to := slices.Clone(t.Notify)
@@ -18,8 +30,8 @@ func (t *task) audience() []record.Address {
 		if (t.spec.Spawn.Background || t.Revived) && !t.Dismissed && parent.Halt == nil && !parent.Status.Final() {
 			to = append(to, parent.ref().Address())
 		}
-	} else if t.spec.Author != nil && t.spec.Author.Address != "" {
-		to = append(to, t.spec.Author.Address)
+	} else if t.maker() != "" && (t.Revived || t.spec.Author != nil && t.spec.Author.Address != "") {
+		to = append(to, t.maker())
 	}
 	return to
 }
@@ -31,12 +43,9 @@ func (e *Engine) report(t *task) {
 		e.rouse(t)
 		return
 	}
-	m := record.Message{
-		From: t.party(), Urge: record.Wakes, Landed: t.Commit != "", Summary: "ended: " + string(t.Status),
-		Note: "Its task has ended: " + t.Fate(), Text: strings.TrimSpace(t.Result + "\n\n" + t.Detail),
-	}
+	m := t.lastWord()
 	t.run.announcing++
-	e.deliver(t.Unreported, fmt.Sprintf("ending %s %d", t.ref().Key(), t.Ended.UnixNano()), m, func() {
+	e.deliver(t.Unreported, m.ID, m, func() {
 		t.run.announcing--
 		t.Unreported = nil
 		e.changed(t)
@@ -45,6 +54,43 @@ func (e *Engine) report(t *task) {
 			e.rouse(parent)
 		}
 	})
+}
+
+// lastWord is the mail that tells of the task's ending. Its ID is that of the ending.
+func (t *task) lastWord() record.Message {
+	return record.Message{
+		ID:   fmt.Sprintf("ending %s %d", t.ref().Key(), t.Ended.UnixNano()),
+		From: t.party(), Urge: record.Wakes, Landed: t.Commit != "", Summary: "ended: " + string(t.Status),
+		Note: "Its task has ended: " + t.Fate(), Text: strings.TrimSpace(t.Result + "\n\n" + t.Detail),
+	}
+}
+
+// reportRun has a session mailed the ending of a run's first task, now or when that comes.
+func (e *Engine) reportRun(ctx context.Context, request protocol.ReportRequest) (none protocol.None, _ error) {
+	promised, err := ask(e, func() (bool, error) {
+		t := e.active[request.Run].task(0)
+		if t == nil || t.Status.Final() {
+			return false, nil
+		}
+		if !slices.Contains(t.Notify, request.Address) {
+			t.Notify = append(t.Notify, request.Address)
+			e.changed(t)
+		}
+		return true, nil
+	})
+	if promised || err != nil {
+		return none, err
+	}
+	m, err := look(ctx, e, request.Run, func(r *run) (m record.Message) {
+		if t := r.task(0); t != nil {
+			m = t.lastWord()
+		}
+		return m
+	})
+	if m.ID == "" {
+		return none, err
+	}
+	return none, e.mail.Deliver(ctx, request.Address, m.ID, m)
 }
 
 func (e *Engine) deliver(to []record.Address, id string, m record.Message, then func()) {

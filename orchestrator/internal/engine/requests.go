@@ -30,6 +30,7 @@ func (e *Engine) listen() error {
 		protocol.AddChildren.Handle(e.ctx, e.bus, eventually(e, e.addChildren)),
 		protocol.AwaitChild.Handle(e.ctx, e.bus, eventually(e, e.awaitChild)),
 		protocol.StopChild.Handle(e.ctx, e.bus, eventually(e, e.stopChild)),
+		protocol.ReportRun.Handle(e.ctx, e.bus, e.reportRun),
 		protocol.MaySleep.Handle(e.ctx, e.bus, inLoop(e, e.maySleep)),
 		protocol.Finish.Handle(e.ctx, e.bus, inLoop(e, e.attemptFinished)),
 		protocol.Activity.Listen(e.bus, func(notice protocol.ActivityNotice) { e.post(func() { e.observe(notice) }) }),

@@ -18,6 +18,8 @@ type Unfinished struct {
 	// Work is what its earlier attempts left.
 	Work            worktree.Change
 	Running, Queued bool
+	// Lander is the agent or session whose own work the task only lands, if any.
+	Lander record.Address
 	// ByModel is set if a model had a hand in the work, and ReadsMail if one does it.
 	ByModel, ReadsMail bool
 }
@@ -31,9 +33,13 @@ func (e *Engine) Unfinished() ([]Unfinished, error) {
 				if t.Status.Final() || !r.running[t] && t.Work.IsZero() {
 					continue
 				}
+				var lander record.Address
+				if t.spec.Given != nil {
+					lander = t.maker()
+				}
 				tasks = append(tasks, Unfinished{
 					Party: record.AgentOf(t.ref().TaskRef, t.spec.ID), Attempt: t.ref(),
-					Target: r.Target, Landing: r.Landing, Gate: gate, Work: t.Work,
+					Target: r.Target, Landing: r.Landing, Gate: gate, Work: t.Work, Lander: lander,
 					Running: r.running[t], Queued: t.Status == record.Queued, ByModel: t.spec.ByModel(), ReadsMail: t.hasModel(),
 				})
 			}

@@ -59,14 +59,22 @@ func (s *Service) callRoll(ctx context.Context, edits []protocol.EditNotice) err
 	if err != nil {
 		return err
 	}
-	present := map[string]bool{}
-	for _, task := range tasks {
-		present[s.enrolTask(ctx, task).key] = true
-	}
+	present, watched := map[string]bool{}, map[record.Address]bool{}
 	for root, members := range s.sessionsByCheckout(ctx) {
 		t := s.trees[root]
 		s.changed = s.changed || !slices.Equal(t.members, members)
 		t.members, present[root] = members, true
+		for _, member := range members {
+			watched[member.Address] = true
+		}
+	}
+	for _, task := range tasks {
+		watched[task.Party.Address] = true
+	}
+	for _, task := range tasks {
+		if !watched[task.Lander] { // or else its work is still in that one's worktree
+			present[s.enrolTask(ctx, task).key] = true
+		}
 	}
 	for key, t := range s.trees {
 		if !present[key] {

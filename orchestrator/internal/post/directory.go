@@ -79,6 +79,10 @@ func (o *Office) resolve(ctx context.Context, from protocol.Entry, name string) 
 		return protocol.Entry{Party: record.User()}, nil
 	}
 	found, err := o.candidates(ctx, from, name)
+	// A command reads no mail, so it is not meant by a name that it shares, as a session's landing does.
+	if slices.ContainsFunc(found, protocol.Entry.ReadsMail) {
+		found = slices.DeleteFunc(found, func(e protocol.Entry) bool { return !e.ReadsMail() })
+	}
 	switch {
 	case err != nil:
 		return protocol.Entry{}, err

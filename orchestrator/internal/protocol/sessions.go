@@ -12,7 +12,7 @@ const (
 	ExitWorktree  messaging.Endpoint[ExitRequest, SessionWorktree]  = "agent.worktree.exit"
 	// CheckWorktree takes what has landed out of the worktree. Dir is "" if there is none.
 	CheckWorktree messaging.Endpoint[Holder, SessionWorktree] = "agent.worktree.check"
-	// ReportRun mails a session how a run that it stopped waiting for has ended.
+	// ReportRun mails a session how a run that it stopped waiting for ends.
 	ReportRun messaging.Endpoint[ReportRequest, None] = "agent.report"
 )
 
@@ -70,7 +70,7 @@ type SessionWorktree struct {
 	Spec *record.Spec `json:"spec"`
 }
 
-// ReportRequest names a run that has ended.
+// ReportRequest names a run of one task, and the session to tell.
 type ReportRequest struct {
 	Address record.Address `json:"address"`
 	Run     string         `json:"run"`

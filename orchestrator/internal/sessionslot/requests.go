@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"coppice/internal/proc"
 	"coppice/messaging"
@@ -210,14 +209,4 @@ func (s *Service) shed(ctx context.Context, l *loan, done worktree.Change) error
 	}
 	l.Branch, l.Kept = "", worktree.Change{}
 	return nil
-}
-
-func (s *Service) report(ctx context.Context, request protocol.ReportRequest) (none protocol.None, err error) {
-	h, err := record.Load(ctx, s.bus, request.Run)
-	if err != nil || len(h.States) == 0 {
-		return none, err
-	}
-	state := h.States[0]
-	text := fmt.Sprintf("%s/%s has ended: %s\n%s\n%s", h.Run.ID, h.Specs[0].ID, state.Fate(), state.Result, state.Detail)
-	return none, s.post.Tell(ctx, request.Address, "report "+h.Run.ID, text)
 }

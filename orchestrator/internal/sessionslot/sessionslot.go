@@ -114,7 +114,6 @@ func (s *Service) Serve(ctx context.Context, bus *messaging.Bus, office *post.Of
 		protocol.EnterWorktree.Handle(ctx, bus, s.enter),
 		protocol.ExitWorktree.Handle(ctx, bus, s.exit),
 		protocol.CheckWorktree.Handle(ctx, bus, s.check),
-		protocol.ReportRun.Handle(ctx, bus, s.report),
 	)
 }
 
