@@ -26,9 +26,9 @@ type Overlay struct {
 func ProbeOverlay(dir string) (rootless bool, err error) {
 	probe := filepath.Join(dir, ".probe-overlay")
 	o := Overlay{Dir: probe + "/dir", Upper: probe + "/upper", Work: probe + "/work", Lower: []string{probe + "/lower"}}
-	clear := func() error { return errors.Join(Detach(o.Dir), disk.Remove(probe)) }
-	defer func() { _ = clear() }()
-	if err := errors.Join(clear(), os.MkdirAll(o.Lower[0]+"/a/b", 0o700), os.Mkdir(o.Upper, 0o700)); err != nil {
+	remove := func() error { return errors.Join(Detach(o.Dir), disk.Remove(probe)) }
+	defer func() { _ = remove() }()
+	if err := errors.Join(remove(), os.MkdirAll(o.Lower[0]+"/a/b", 0o700), os.Mkdir(o.Upper, 0o700)); err != nil {
 		return false, err
 	}
 	o.Rootless = !isTrusted(probe)

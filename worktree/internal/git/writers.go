@@ -106,11 +106,12 @@ func (o *objects) rebuild(tree *object.Tree, dir string, edits []Edit, trees *[]
 	below, files := map[string][]Edit{}, map[string]Entry{}
 	for _, edit := range edits {
 		name, _, deeper := strings.Cut(edit.Path[len(dir):], "/")
-		if deeper {
+		switch {
+		case deeper:
 			below[name] = append(below[name], edit)
-		} else if edit.New != (Entry{}) {
+		case edit.New != Entry{}:
 			files[name] = edit.New
-		} else if entries[name].Mode != filemode.Dir {
+		case entries[name].Mode != filemode.Dir:
 			delete(entries, name)
 		}
 	}
@@ -119,11 +120,12 @@ func (o *objects) rebuild(tree *object.Tree, dir string, edits []Edit, trees *[]
 		if err == nil {
 			hash, err = o.rebuild(subtree, dir+name+"/", edits, trees)
 		}
-		if err != nil {
+		switch {
+		case err != nil:
 			return hash, err
-		} else if !hash.IsZero() {
+		case !hash.IsZero():
 			entries[name] = object.TreeEntry{Name: name, Mode: filemode.Dir, Hash: hash}
-		} else if entries[name].Mode == filemode.Dir {
+		case entries[name].Mode == filemode.Dir:
 			delete(entries, name)
 		}
 	}
