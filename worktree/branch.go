@@ -33,42 +33,46 @@ func (r *Repo) Branches(ctx context.Context) ([]string, error) {
 // if none can be told. A remote's HEAD counts only if it names a branch that
 // exists both there and here: git does not update it when that branch is renamed.
 func (r *Repo) DefaultBranch(ctx context.Context) (string, error) {
-	branches, err := r.Branches(ctx)
+	refs, err := r.git.Refs(ctx, branchPrefix, remotePrefix+"*/HEAD") // it leaves out a HEAD that dangles
 	if err != nil {
 		return "", err
 	}
-	// for-each-ref leaves out a HEAD that dangles.
-	heads, err := r.git.Refs(ctx, remotePrefix+"*/HEAD")
-	if err != nil {
-		return "", err
-	}
-	var candidates []string
-	for _, head := range heads {
-		branch := strings.TrimPrefix(head.Target, strings.TrimSuffix(head.Name, "HEAD"))
-		if head.Name == remotePrefix+"origin/HEAD" {
+	var branches, candidates []string
+	for _, ref := range refs {
+		if branch, local := strings.CutPrefix(ref.Name, branchPrefix); local {
+			if !isKeptBranch(branch) {
+				branches = append(branches, branch)
+			}
+		} else if branch = strings.TrimPrefix(ref.Target, strings.TrimSuffix(ref.Name, "HEAD")); ref.Name == remotePrefix+"origin/HEAD" {
 			candidates = slices.Insert(candidates, 0, branch)
 		} else {
 			candidates = append(candidates, branch)
 		}
 	}
-	bare, bareErr := r.git.ConfigBool(ctx, "core.bare")
-	first, firstErr := r.git.Branch(ctx)
-	configured, err := r.git.Config(ctx, "init.defaultBranch")
-	if err := errors.Join(bareErr, firstErr, err); err != nil {
-		return "", err
-	}
-	if bare {
-		candidates = append(candidates, first)
-	}
-	for _, name := range append(candidates, configured, "main", "master", "trunk", "develop") {
-		if slices.Contains(branches, name) {
-			return name, nil
-		}
-	}
-	if branches = slices.DeleteFunc(branches, isKeptBranch); len(branches) == 1 {
+	if len(branches) == 1 {
 		return branches[0], nil
 	}
+	exists := func(name string) bool { return slices.Contains(branches, name) }
+	if !slices.ContainsFunc(candidates, exists) {
+		if candidates, err = r.usualDefaults(ctx); err != nil {
+			return "", err
+		}
+	}
+	if i := slices.IndexFunc(candidates, exists); i >= 0 {
+		return candidates[i], nil
+	}
 	return "", nil
+}
+
+// usualDefaults lists what the main line may be called where no remote says, the likeliest first.
+func (r *Repo) usualDefaults(ctx context.Context) ([]string, error) {
+	var first string
+	bare, err := r.git.ConfigBool(ctx, "core.bare")
+	if bare {
+		first, err = r.git.Branch(ctx)
+	}
+	configured, configErr := r.git.Config(ctx, "init.defaultBranch")
+	return []string{first, configured, "main", "master", "trunk", "develop"}, errors.Join(err, configErr)
 }
 
 func isKeptBranch(branch string) bool {

@@ -55,13 +55,20 @@ func PlaceOn(ctx context.Context, repo *worktree.Repo, place authority.Place, br
 	if branch == "" {
 		branch, _ = repo.DefaultBranch(ctx)
 	}
-	tip, tipErr := repo.Tip(ctx, worktree.Target{Branch: branch})
-	head, headErr := repo.Resolve(ctx, "HEAD")
-	if tipErr != nil || headErr != nil || tip == head {
+	tip, err := repo.Tip(ctx, worktree.Target{Branch: branch})
+	if err != nil {
 		return place
 	}
-	checkedOut, _ := repo.ReadFile(ctx, head, configs.FileName)
-	if committed, err := repo.ReadFile(ctx, tip, configs.FileName); err == nil && !bytes.Equal(committed, checkedOut) {
+	committed, err := repo.ReadFile(ctx, tip, configs.FileName)
+	onDisk, _ := os.ReadFile(filepath.Join(place.Root, configs.FileName))
+	if err != nil || place.Root != "" && bytes.Equal(committed, onDisk) { // the usual case, which costs no process
+		return place
+	}
+	head, err := repo.Resolve(ctx, "HEAD")
+	if err != nil {
+		return place
+	}
+	if checkedOut, _ := repo.ReadFile(ctx, head, configs.FileName); !bytes.Equal(committed, checkedOut) {
 		place.Config = append([]byte{}, committed...)
 	}
 	return place
