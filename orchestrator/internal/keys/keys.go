@@ -11,6 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"coppice/internal/proc"
 )
 
@@ -51,10 +54,13 @@ func (s Source) Read(ctx context.Context, launcher proc.Launcher, dir string, en
 
 var lineEnd = regexp.MustCompile(`\r\n?|\n`)
 
-var assignment = regexp.MustCompile(`^(?:export\s+)?([A-Za-z_]\w*)\s*=\s*(?:(?:"([^"\x00]*)"|'([^'\x00]*)'|([^"'\x00][^\x00]*?))(?:\s+#.*)?)?$`)
+var assignment = regexp.MustCompile(`^(?:export\s+)?([A-Za-z_]\w*)\s*=\s*?(?:"([^"\x00]*)"|'([^'\x00]*)'|([^"'\s\x00][^\x00]*?))??(?:\s+#.*)?$`)
 
 func parse(text string) (variables []string, err error) {
-	for i, line := range lineEnd.Split(strings.TrimPrefix(text, "\uFEFF"), -1) {
+	if text, _, err = transform.String(unicode.BOMOverride(transform.Nop), text); err != nil {
+		return nil, err
+	}
+	for i, line := range lineEnd.Split(text, -1) {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}
