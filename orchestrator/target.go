@@ -95,7 +95,7 @@ func (d *draft) findOrigin(ctx context.Context) (err error) {
 		return err
 	case unreachable != nil:
 		d.notices = append(d.notices, "the run starts from the last known tip: "+unreachable.Error())
-	case target.Remote == "":
+	case target.Remote == "" && d.run.Job == "": // aimFiring has looked
 		if behind, upstream, err := d.repo.Behind(ctx, target.Branch); err == nil && behind > 0 {
 			d.notices = append(d.notices, fmt.Sprintf("%s is %d commit(s) behind %s; pull first, or set `remote` to land on the remote's tip", target.Branch, behind, upstream))
 		}

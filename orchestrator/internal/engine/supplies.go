@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"sync"
 
 	"coppice/agents"
@@ -22,7 +23,7 @@ func (e *Engine) Supplies(run string) (env []string, kit func() (*agents.Kit, er
 }
 
 func (e *Engine) setEnv(r *run, env []string) {
-	env = proc.MarkKeys(env, r.config.KeyVariables())
+	env = proc.MarkKeys(slices.Concat(env, r.JobVariables()), r.config.KeyVariables())
 	place, config := authority.Place{Root: r.Root, CommonDir: e.repo.CommonDir(), Env: env}, r.config
 	kit := sync.OnceValues(func() (*agents.Kit, error) { return place.Kit(config) })
 	r.env, r.repo, r.kits = env, e.repo.WithEnv(env), append(r.kits, kit)

@@ -29,6 +29,8 @@ type Firing struct {
 	// Repo and Procs are the daemon's, so that a crash leaves no fetch behind.
 	Repo  *worktree.Repo
 	Procs *proc.Group
+	// FastForward is nil when a job is only being checked.
+	FastForward FastForwarder
 }
 
 // firing is a job's running one.
@@ -126,7 +128,7 @@ func (s *Service) begin(f *firing) (budget float64, err error) {
 	if err != nil || known.Status.Final() {
 		return 0, err
 	}
-	env, err := s.environment(f)
+	env, err := WithKeys(s.ctx, s.Procs, s.Place.Root, f.env, f.config.Keys)
 	if known.ID != "" {
 		if err != nil { // its models stop for want of a key, and keep their work
 			s.Log.Printf("job %s: %v", f.job.Name, err)
@@ -137,10 +139,11 @@ func (s *Service) begin(f *firing) (budget float64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	request, err := s.Draft(s.ctx, Firing{Job: f.job, Run: f.Run, Env: env, Repo: s.Repo.WithEnv(env), Procs: s.Procs})
+	request, err := s.Draft(s.ctx, Firing{Job: f.job, Run: f.Run, Env: env, Repo: s.Repo.WithEnv(env), Procs: s.Procs, FastForward: s.FastForward})
 	if err != nil {
 		return 0, err
 	}
+	request.Run.Occasion = s.occasionOf(f)
 	if UsesModel(request.Specs) {
 		if err := s.admitModels(&request); err != nil {
 			return 0, err
@@ -173,19 +176,15 @@ func (s *Service) runOf(id string) (record.Run, error) {
 	return progress.Run, err
 }
 
-// environment returns what it has even with an error.
-func (s *Service) environment(f *firing) ([]string, error) {
-	env, err := WithKeys(s.ctx, s.Procs, s.Place.Root, f.env, f.config.Keys)
-	var last record.Outcome
+func (s *Service) occasionOf(f *firing) record.Occasion {
+	occasion := record.Occasion{Due: f.Slot}
 	if f.last != nil {
-		last = *f.last
+		occasion.LastRun, occasion.LastStatus = f.last.Run, f.last.Status
 	}
-	payload := s.payloadFile(f.Run)
-	if _, err := os.Stat(payload); err != nil {
-		payload = ""
+	if _, err := os.Stat(s.payloadFile(f.Run)); err == nil {
+		occasion.Payload = s.payloadFile(f.Run)
 	}
-	return append(env, "COPPICE_JOB="+f.job.Name, "COPPICE_DUE="+f.Slot.Format(time.RFC3339), "COPPICE_PAYLOAD="+payload,
-		"COPPICE_LAST_RUN="+last.Run, "COPPICE_LAST_STATUS="+string(last.Status)), err
+	return occasion
 }
 
 // maxBriefings bounds the copies of a payload in one run's tasks together.

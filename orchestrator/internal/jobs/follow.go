@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -154,7 +153,7 @@ func (s *Service) catchUp() {
 
 // finish stores how a firing ended, and gives the next its turn.
 func (s *Service) finish(j *job, f *firing, outcome record.Outcome) error {
-	_ = os.Remove(s.payloadFile(f.Run)) // most have none
+	s.releasePayload(f.Run, outcome)
 	if err := s.storeCost(f.Run, outcome.CostUSD); err != nil || s.byID[j.ID] != j {
 		return err
 	}

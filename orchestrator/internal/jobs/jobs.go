@@ -14,6 +14,7 @@ import (
 	"coppice/internal/proc"
 	"coppice/messaging"
 	"coppice/orchestrator/internal/authority"
+	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
 	"coppice/orchestrator/internal/trigger"
 	"coppice/scheduler"
@@ -38,11 +39,15 @@ type Options struct {
 	Dir   string
 	Draft Drafter
 	// Protect is given the paths of all jobs' task files, whenever they change.
-	Protect func(paths []string)
+	Protect     func(paths []string)
+	FastForward FastForwarder
 	// Abort ends the daemon. The service calls it when the store cannot be written.
 	Abort context.CancelCauseFunc
 	Log   *log.Logger
 }
+
+// FastForwarder brings a local branch up to its upstream, or says why not.
+type FastForwarder func(ctx context.Context, user *worktree.Repo, branch string, upstream worktree.Target) error
 
 // Service holds a repository's jobs.
 type Service struct {
@@ -98,6 +103,7 @@ func Start(ctx context.Context, o Options) (*Service, error) {
 	// Before any client can lend these runs an environment without their keys.
 	for _, f := range left {
 		<-f.begun
+		s.personWanted(protocol.PersonWanted{Run: f.Run}) // the last daemon may have ended before it told of a question
 	}
 	s.work.Go(s.loop)
 	return s, s.handle()
@@ -106,9 +112,11 @@ func Start(ctx context.Context, o Options) (*Service, error) {
 func (s *Service) recover() (left []*firing, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	unsent := s.filesEnding(noticeSuffix)
 	if err := errors.Join(s.load(), s.refresh()); err != nil {
 		return nil, err
 	}
+	s.resend(unsent)
 	for _, j := range s.byID {
 		if s.carryOut(j); j.firing != nil {
 			left = append(left, j.firing)

@@ -2,8 +2,10 @@ package jobs
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -18,6 +20,8 @@ const (
 	gatherFor = time.Second
 	// maxPushes bounds what the agents of one run, or one session, send in an hour.
 	maxPushes = 20
+
+	noticeSuffix = ".notice"
 )
 
 type notices struct {
@@ -31,16 +35,42 @@ func channelsOf(config configs.Config) notice.Channels {
 	return notice.Channels{Desktop: n.Desktop, Webhook: n.Webhook, Format: n.Format, Command: n.Command}
 }
 
-// notify logs a notice and sends it, without waiting. The caller holds the lock.
+// notify logs a notice and sends it, without waiting. It is on disk until it has
+// been tried, so a crash can repeat it but not lose it. The caller holds the lock.
 func (s *Service) notify(n notice.Notice) {
 	s.Log.Printf("%s: %q", n.Title, n.Text)
-	if config := s.config; channelsOf(config).Any() {
-		s.background(func() {
-			if _, err := s.send(config, n); err != nil {
-				s.Log.Print(err)
-			}
-		})
+	if !channelsOf(s.config).Any() {
+		return
 	}
+	file := filepath.Join(s.Dir, NewID()+noticeSuffix)
+	data, _ := json.Marshal(n) // text always encodes
+	if err := writePrivate(file, data); err != nil {
+		s.Log.Print(err) // a full disk is no reason to keep silent
+	}
+	s.dispatch(n, file)
+}
+
+// resend sends the notices that an earlier daemon left in these files.
+func (s *Service) resend(files []string) {
+	for _, file := range files {
+		var n notice.Notice
+		if data, err := os.ReadFile(file); err == nil && json.Unmarshal(data, &n) == nil {
+			s.dispatch(n, file)
+		}
+	}
+}
+
+func (s *Service) dispatch(n notice.Notice, file string) {
+	config := s.config
+	s.background(func() {
+		_, err := s.send(config, n)
+		if err != nil {
+			s.Log.Print(err)
+		}
+		if err == nil || s.ctx.Err() == nil {
+			_ = os.Remove(file) // at worst it is sent again
+		}
+	})
 }
 
 func (s *Service) send(config configs.Config, n notice.Notice) (reached []string, err error) {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -16,6 +17,12 @@ import (
 	"coppice/orchestrator/internal/record"
 	"coppice/orchestrator/internal/trigger"
 	"coppice/scheduler"
+)
+
+const (
+	payloadSuffix = ".payload"
+	// payloadLife is how long a run that did not succeed can be resumed with its payload.
+	payloadLife = 30 * 24 * time.Hour
 )
 
 // trigger fires a job outside its schedule. The run's id follows from the
@@ -57,7 +64,7 @@ func standing(state scheduler.State, run string) (outcome record.Outcome, held b
 	return outcome, false
 }
 
-func (s *Service) payloadFile(run string) string { return filepath.Join(s.Dir, run+".payload") }
+func (s *Service) payloadFile(run string) string { return filepath.Join(s.Dir, run+payloadSuffix) }
 func (s *Service) tokenFile(j *job) string       { return filepath.Join(s.Dir, j.ID+".token") }
 
 // dropPayloads removes those of the firings that a state no longer holds.
@@ -67,6 +74,39 @@ func (s *Service) dropPayloads(firings []scheduler.Firing, state scheduler.State
 			_ = os.Remove(s.payloadFile(f.Run)) // most have none
 		}
 	}
+}
+
+// releasePayload removes an ended firing's, unless its run may be resumed. Then it removes old ones instead.
+func (s *Service) releasePayload(run string, outcome record.Outcome) {
+	if outcome.Run == "" || outcome.Status == record.Succeeded {
+		_ = os.Remove(s.payloadFile(run)) // most have none
+		return
+	}
+	_ = os.Chtimes(s.payloadFile(run), time.Time{}, time.Now())
+	for _, file := range s.filesEnding(payloadSuffix) {
+		if info, err := os.Stat(file); err == nil && time.Since(info.ModTime()) > payloadLife && !s.holds(strings.TrimSuffix(info.Name(), payloadSuffix)) {
+			_ = os.Remove(file) // the next failure tries again
+		}
+	}
+}
+
+func (s *Service) holds(run string) bool {
+	for _, j := range s.byID {
+		if _, held := standing(j.step.State, run); held {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Service) filesEnding(suffix string) (files []string) {
+	entries, _ := os.ReadDir(s.Dir) // it is made on first use
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), suffix) {
+			files = append(files, filepath.Join(s.Dir, entry.Name()))
+		}
+	}
+	return files
 }
 
 func writePrivate(path string, data []byte) error {

@@ -60,6 +60,27 @@ func (j Job) By() string {
 	return "user"
 }
 
+// Occasion is what a firing's commands are told. It is stored with the run, which may be resumed by hand.
+type Occasion struct {
+	Due time.Time `json:"due"`
+	// Payload is the file with the body of the request that started it, if one did.
+	Payload    string `json:"payload,omitempty"`
+	LastRun    string `json:"last_run,omitempty"`
+	LastStatus Status `json:"last_status,omitempty"`
+}
+
+// JobVariables returns what a firing adds to whichever environment its run is lent.
+func (r Run) JobVariables() []string {
+	if r.Job == "" {
+		return nil
+	}
+	o := r.Occasion
+	return []string{
+		"COPPICE_JOB=" + r.Job, "COPPICE_DUE=" + o.Due.Format(time.RFC3339), "COPPICE_PAYLOAD=" + o.Payload,
+		"COPPICE_LAST_RUN=" + o.LastRun, "COPPICE_LAST_STATUS=" + string(o.LastStatus),
+	}
+}
+
 // JobStep is one atomic change to a job: all of its progress, and what its history gains.
 type JobStep struct {
 	Job    string          `json:"job"`

@@ -69,7 +69,8 @@ type Run struct {
 	Review     bool `json:"review,omitempty"`
 	Unattended bool `json:"unattended,omitempty"`
 	// Job names the job that the run is a firing of.
-	Job string `json:"job,omitempty"`
+	Job      string   `json:"job,omitempty"`
+	Occasion Occasion `json:"occasion,omitzero"`
 	// Author is set for a run that a model or a session asked for.
 	Author *Author `json:"author,omitempty"`
 	// Origin is the commit at which the run began.
