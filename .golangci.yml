@@ -62,5 +62,8 @@ linters:
       - path: _test\.go
         linters: [funlen, gocognit]
 
+issues:
+  max-same-issues: 0
+
 formatters:
   enable: [gofmt]

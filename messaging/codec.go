@@ -27,7 +27,7 @@ func encode[T any](value T) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encode %T: %w", value, err)
 	}
-	return s2.Encode(nil, plain), nil
+	return s2.Encode(nil, plain), nil //nolint:staticcheck // its successor takes no block as large as a task file
 }
 
 func decode[T any](data []byte) (value T, err error) {

@@ -91,7 +91,8 @@ func TestAnsweringForEverIsStopped(t *testing.T) {
 		}
 		pass := func(n int) error { return s.send(ring[n%len(ring)], names[(n+1)%len(ring)], "And you?") }
 		n := 0
-		for ; n < 100 && pass(n) == nil; n++ {
+		for n < 100 && pass(n) == nil {
+			n++
 		}
 		if n < 25*len(ring) {
 			t.Errorf("%v were stopped after %d messages", names, n)
@@ -110,7 +111,8 @@ func TestAFloodIsRefusedAndLongMailComesInBatches(t *testing.T) {
 	loud, reader := s.join("loud"), s.join("reader")
 	longest := "x" + strings.Repeat("\n", MaxMessageBytes/3-2) + "x"
 	sent := 0
-	for ; sent < 1000 && s.send(loud, "reader", longest) == nil; sent++ {
+	for sent < 1000 && s.send(loud, "reader", longest) == nil {
+		sent++
 	}
 	if sent < 100 || sent == 1000 {
 		t.Fatalf("%d messages were accepted", sent)

@@ -56,7 +56,7 @@ func (s *served) restart() *served {
 		s.link.drop(nil)
 		s.bus.Close()
 		cancel()
-		<-ended
+		s.check(<-ended)
 	}
 	return s
 }

@@ -39,7 +39,8 @@ func takeLine(agent, line int) playback.Call {
 
 func (c *crowd) reply(r playback.Request) playback.Reply {
 	var agent int
-	_, _ = fmt.Sscanf(r.FirstText[strings.Index(r.FirstText, "You are number"):], "You are number %d", &agent)
+	_, number, _ := strings.Cut(r.FirstText, "You are number")
+	_, _ = fmt.Sscanf(number, "%d", &agent)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if strings.Contains(r.LastText, "about to conflict") && c.warned[agent].IsZero() {

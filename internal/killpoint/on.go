@@ -1,5 +1,6 @@
 //go:build killpoints
 
+// Package killpoint kills this process at the named moment that the crash test chose.
 package killpoint
 
 import (

@@ -84,11 +84,12 @@ func (p prompt) request() Request {
 		}
 	}
 	for _, m := range p.Messages {
-		if m.Role == "assistant" {
+		switch m.Role {
+		case "assistant":
 			r.Turn++
-		} else if m.Role == "system" { // Claude Code puts what hooks say after the user's message
+		case "system": // Claude Code puts what hooks say after the user's message
 			r.LastText += "\n" + m.Content.text()
-		} else {
+		default:
 			r.LastText = m.Content.text()
 		}
 	}

@@ -159,13 +159,15 @@ func (d *daemon) work(ctx context.Context) (err error) {
 		return err
 	}
 	defer d.engine.Close()
-	local, err := worker.Start(ctx, worker.Options{Bus: d.bus, Repo: d.repo, Pool: d.pool, Supplies: d.engine.Supplies, Log: d.Log})
-	defer local.Close()
-	defer func() { d.jobs.Close() }()
+	local, workerErr := worker.Start(ctx, worker.Options{Bus: d.bus, Repo: d.repo, Pool: d.pool, Supplies: d.engine.Supplies, Log: d.Log})
 	overlaps, overlapsErr := d.watchOverlaps(ctx)
-	defer overlaps.Close()
-	defer d.end(errDone) // what is closed above waits for this
-	if err := errors.Join(err, overlapsErr, d.startServices(ctx)); err != nil {
+	defer func() {
+		d.end(errDone) // all that is closed waits for this
+		overlaps.Close()
+		d.jobs.Close()
+		local.Close()
+	}()
+	if err := errors.Join(workerErr, overlapsErr, d.startServices(ctx)); err != nil {
 		return err
 	}
 	d.Log.Printf("serving %s as process %d", d.CommonDir, os.Getpid())

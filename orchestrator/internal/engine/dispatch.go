@@ -15,7 +15,8 @@ func (e *Engine) advance() {
 		if r.Status != record.Running || r.repo == nil {
 			continue
 		}
-		for e.dispatch(r) || e.giveUpParked(r) {
+		for endedOne := true; endedOne; {
+			endedOne = e.dispatch(r) || e.giveUpParked(r)
 		}
 		if r.unfinished == 0 {
 			e.conclude(r)

@@ -72,9 +72,10 @@ func lateness(b *testing.B, repo *gittest.Repo, bus *messaging.Bus) (late []time
 		time.Sleep(time.Second)
 		late = nil
 		for _, slot := range call(b, bus, protocol.JobHistory, protocol.JobRequest{Job: "due"}) {
-			if slot.Status == record.Failed {
+			switch slot.Status {
+			case record.Failed:
 				b.Fatal(slot.Detail)
-			} else if slot.Status == record.Succeeded {
+			case record.Succeeded:
 				late = append(late, call(b, bus, protocol.Watch, protocol.WatchRequest{Run: slot.Run}).Run.Activated.Sub(slot.Slot))
 			}
 		}

@@ -54,11 +54,12 @@ func (s *Service) authorize(definition *record.Job, caller protocol.JobCaller, r
 		return refuse("agents and sessions have made %d jobs, which is the limit; delete one first", made)
 	}
 	definition.Author, definition.Declared, definition.Path = &caller.Author, false, ""
-	if caller.Run != "" {
+	switch {
+	case caller.Run != "":
 		definition.Flags, definition.Review, definition.Unattended = h.Settings.Flags, h.Run.Review, h.Run.Unattended
-	} else if replaced == nil {
+	case replaced == nil:
 		definition.Flags = caller.Flags
-	} else {
+	default:
 		definition.Flags = map[string][]string{}
 		maps.Copy(definition.Flags, replaced.Flags)
 		delete(definition.Flags, "allow")        // those were granted for another goal

@@ -37,7 +37,7 @@ func (a author) listens() bool { return a.atWork }
 
 // meets reports whether the two authors' work will come together. The queue itself compares what waits in it.
 func (a author) meets(b author) bool {
-	return !(a.queued && b.queued) && (a.isFor(b.target) || a.isFor(b.landing.Branch))
+	return (!a.queued || !b.queued) && (a.isFor(b.target) || a.isFor(b.landing.Branch))
 }
 
 func (a author) isFor(branch string) bool { return a.target == branch || a.landing.Branch == branch }

@@ -88,7 +88,7 @@ func (t *turn) apply(from record.Party, edit protocol.TaskEdit, e record.Entry) 
 	if e, err = t.move(e, from, edit); err != nil {
 		return row, err
 	}
-	changed := append(blocked, e)
+	changed := append(slices.Clip(blocked), e)
 	for _, each := range changed {
 		if err := checkSize(each); err != nil {
 			return row, err

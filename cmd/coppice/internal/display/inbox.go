@@ -31,10 +31,11 @@ func Entry(entry orchestrator.InboxEntry, patch string) string {
 	if others := len(entry.Agents) - 1; others > 0 {
 		who += " and " + count(others, "other")
 	}
-	body := strings.TrimSpace(entry.Text)
+	listed := []string{strings.TrimSpace(entry.Text)}
 	for i, option := range entry.Options {
-		body += fmt.Sprintf("\n%d. %s", i+1, option)
+		listed = append(listed, fmt.Sprintf("%d. %s", i+1, option))
 	}
+	body := strings.Join(listed, "\n")
 	if lines := strings.Split(strings.TrimSpace(patch), "\n"); len(lines) > shownDiffLines {
 		body += fmt.Sprintf("\n\n%s\n[… %d more lines: coppice diff %s]",
 			strings.Join(lines[:shownDiffLines], "\n"), len(lines)-shownDiffLines, quote(entry.Run+"/"+entry.Agent))
