@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"coppice/agents/internal/catalog"
 	"coppice/agents/internal/frontmatter"
@@ -55,7 +56,7 @@ var keys = frontmatter.Keys{
 }
 
 var (
-	validName   = regexp.MustCompile(`^[^-:\pC][^:\pC]{0,127}$`)
+	validName   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[^-:\pC][^:\pC]{0,127}$`) }) // too slow to compile at every start
 	modeAliases = map[string]string{"manual": "default", "auto": "acceptEdits", "bypass": "bypassPermissions"}
 )
 
@@ -83,7 +84,7 @@ func parse(file catalog.File, doc *frontmatter.Document) (Definition, error) {
 	if slices.Contains(d.Tools, "*") || saysAll(d.Tools) {
 		d.Tools = nil
 	}
-	if !validName.MatchString(d.Name) {
+	if !validName().MatchString(d.Name) {
 		doc.Reject("name", fmt.Sprintf(`%.40q may not start with "-", hold ":" or exceed 128 characters`, d.Name))
 	}
 	for _, dir := range d.Paths {

@@ -4,10 +4,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // plainSed matches the scripts that only edit the stream: no r, w or e, as a command or a flag.
-var plainSed = func() *regexp.Regexp {
+var plainSed = sync.OnceValue(func() *regexp.Regexp {
 	// A bracket may hold neither the delimiter nor a backslash, since seds differ on where such a one ends.
 	expression := func(d string) string {
 		member := `(?:[^\n\\\[\]^` + d + `]|\[:[a-z]+:\])`
@@ -21,7 +22,7 @@ var plainSed = func() *regexp.Regexp {
 	selection := `(?:` + address + `(?: *, *` + address + `)?)? *!? *`
 	command := `(?:\{|(?:` + strings.Join(commands, "|") + `) *(?:[;}\n]|$)|[aic].*(?:\n|$))`
 	return regexp.MustCompile(`^(?:[\s;}]|` + selection + command + `)*$`)
-}()
+})
 
 func sed(s state, words []string) Part {
 	args := grammar{valued: "-e -f --expression --file", attached: "-i"}.parse(words[1:])
@@ -34,7 +35,7 @@ func sed(s state, words []string) Part {
 		scripts, names = names[:1], names[1:]
 	}
 	plain := args.only("-n -E -r -s -u -z -e -i --quiet --silent --regexp-extended --null-data --expression --in-place") &&
-		!slices.ContainsFunc(scripts, func(script string) bool { return !plainSed.MatchString(script) })
+		!slices.ContainsFunc(scripts, func(script string) bool { return !plainSed().MatchString(script) })
 	// Where options end at the first operand, that operand is the script.
 	if first := (grammar{valued: "-e --expression", ordered: true}).parse(words[1:]); args.has("-e --expression") && !first.has("-e --expression") && !inPlace {
 		plain = false

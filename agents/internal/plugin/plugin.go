@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"coppice/agents/internal/frontmatter"
 )
@@ -84,7 +85,7 @@ func within(checkout, dir string) bool {
 	return false
 }
 
-var validName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_. -]{0,63}$`)
+var validName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_][\pL\pN_. -]{0,63}$`) }) // too slow to compile at every start
 
 func load(dir string) (Plugin, error) {
 	dir, err := filepath.Abs(dir)
@@ -105,7 +106,7 @@ func load(dir string) (Plugin, error) {
 		Hooks:      m.configs("hooks", "hooks/hooks.json"),
 		MCPServers: m.configs("mcpServers", ".mcp.json"),
 	}
-	if !validName.MatchString(p.Name) {
+	if !validName().MatchString(p.Name) {
 		m.reject("name", fmt.Errorf("%.70q must be at most 64 letters, digits, dots and hyphens", p.Name))
 	}
 	return p, m.err

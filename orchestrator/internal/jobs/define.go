@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"coppice/messaging"
@@ -14,7 +15,7 @@ import (
 	"coppice/scheduler"
 )
 
-var validName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`)
+var validName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`) }) // too slow to compile at every start
 
 // Tidy fills in a definition's defaults, and returns its plan or what is wrong with it.
 func Tidy(j *record.Job, env []string) (plan scheduler.Plan, err error) {
@@ -26,7 +27,7 @@ func Tidy(j *record.Job, env []string) (plan scheduler.Plan, err error) {
 		}
 	}
 	switch {
-	case !validName.MatchString(j.Name):
+	case !validName().MatchString(j.Name):
 		return plan, fmt.Errorf("the name %.80q is not 1 to 64 letters, digits, dots, dashes and underscores, with a letter or digit first", j.Name)
 	case !slices.Contains([]scheduler.CatchUp{scheduler.CatchUpOnce, scheduler.CatchUpSkip, scheduler.CatchUpAll}, j.CatchUp):
 		return plan, fmt.Errorf("catch-up is once, skip or all, not %.80q", j.CatchUp)

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"coppice/internal/proc"
@@ -16,7 +17,7 @@ import (
 	"coppice/orchestrator/internal/record"
 )
 
-var sessionName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]{0,63}$`)
+var sessionName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]{0,63}$`) }) // too slow to compile at every start
 
 // Sessions returns all that have ever joined, by name.
 func (o *Office) Sessions() []record.Session {
@@ -61,7 +62,7 @@ func (o *Office) sessionNamed(name string) (record.Session, bool) {
 
 func (o *Office) join(_ context.Context, request protocol.JoinRequest) (record.Session, error) {
 	switch lower := strings.ToLower(request.Name); {
-	case !sessionName.MatchString(request.Name):
+	case !sessionName().MatchString(request.Name):
 		return record.Session{}, refuse("%.80q cannot be a session's name: use at most 64 letters, digits, dots, hyphens and underscores", request.Name)
 	case lower == record.User().Name || lower == record.Coppice().Name:
 		return record.Session{}, refuse("the name %q is reserved", request.Name)
