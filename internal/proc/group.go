@@ -57,7 +57,8 @@ func (g *Group) Start(ctx context.Context, c Command) (*Process, error) {
 	}
 	own := g.Subgroup()
 	cmd.Env = append(cmd.Env, own.marker)
-	if err := start(cmd); err != nil {
+	wait, err := startWithOutputs(cmd)
+	if err != nil {
 		return nil, err
 	}
 	p := &Process{pid: cmd.Process.Pid, done: make(chan struct{})}
@@ -72,7 +73,7 @@ func (g *Group) Start(ctx context.Context, c Command) (*Process, error) {
 		}
 		killed := make(chan error, 1)
 		spare := context.AfterFunc(ctx, func() { killed <- own.Kill() })
-		p.err = classify(cmd.Wait())
+		p.err = wait()
 		g.sessions.leaderExited(p.pid)
 		if !spare() {
 			p.err = errors.Join(context.Cause(ctx), <-killed)

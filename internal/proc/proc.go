@@ -112,10 +112,11 @@ func Detach(c Command) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := start(cmd); err != nil {
+	wait, err := startWithOutputs(cmd)
+	if err != nil {
 		return nil, err
 	}
-	return Watch(cmd.Process.Pid, func() error { return classify(cmd.Wait()) }), nil
+	return Watch(cmd.Process.Pid, wait), nil
 }
 
 // Watch returns a Process that ends when wait returns, for a command that something else runs.

@@ -62,7 +62,7 @@ func (s *streams) writer(to io.Writer) (*os.File, error) {
 	}
 	s.lent, s.outputs = append(s.lent, theirs), append(s.outputs, ours)
 	s.copying.Go(func() {
-		_, _ = io.Copy(to, ours) // if to refuses, the command gets a broken pipe
+		_ = proc.Pour(to, ours) // if to refuses, the command gets a broken pipe
 		closeAll(ours)
 	})
 	return theirs, nil
