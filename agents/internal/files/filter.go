@@ -32,7 +32,7 @@ type filter struct {
 }
 
 func newFilter(globs, fileType string) (filter, error) {
-	f := filter{typeGlob: "*"}
+	var f filter
 	if fileType != "" {
 		f.typeGlob = cmp.Or(typeGlobs[fileType], "*."+fileType)
 	}
@@ -58,9 +58,9 @@ func newFilter(globs, fileType string) (filter, error) {
 // admits takes a file's path from the folder searched and from the workspace, since a glob may mean either.
 func (f filter) admits(fromSearch, fromWorkspace string) bool {
 	matches := func(glob string) bool {
-		return doublestar.MatchUnvalidated(glob, fromSearch) ||
+		return matchName(glob, fromSearch) ||
 			!strings.HasPrefix(glob, "**/") && doublestar.MatchUnvalidated(glob, fromWorkspace)
 	}
-	return doublestar.MatchUnvalidated(f.typeGlob, filepath.Base(fromSearch)) &&
+	return (f.typeGlob == "" || doublestar.MatchUnvalidated(f.typeGlob, filepath.Base(fromSearch))) &&
 		(len(f.include) == 0 || slices.ContainsFunc(f.include, matches)) && !slices.ContainsFunc(f.exclude, matches)
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -46,27 +47,41 @@ func (f files) glob(ctx context.Context, call tool.Call, in globInput) (tool.Out
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, searchTimeout, errSearchTimeout)
 	defer cancel()
-	names, err := walk(ctx, base, depth)
-	if err != nil {
-		return tool.Output{}, err
+	type match struct {
+		path     string
+		modified time.Time
 	}
-
+	var matches []match
+	var mu sync.Mutex
 	hidden := screen(call, base)
-	var found []string
-	modified := map[string]time.Time{}
-	for _, name := range names {
-		if !doublestar.MatchUnvalidated(pattern, name) {
-			continue
+	if err := walk(ctx, base, depth, func(name string) {
+		if !matchName(pattern, name) {
+			return
 		}
 		path := filepath.Join(base, name)
 		if info, err := os.Lstat(path); err == nil && !hidden(path) {
-			found = append(found, f.display(path))
-			modified[f.display(path)] = info.ModTime()
+			mu.Lock()
+			defer mu.Unlock()
+			matches = append(matches, match{path, info.ModTime()})
 		}
+	}); err != nil {
+		return tool.Output{}, err
 	}
-	slices.SortStableFunc(found, func(a, b string) int { return modified[b].Compare(modified[a]) })
-	if extra := len(found) - maxGlobbed; extra > 0 {
-		found = append(found[:maxGlobbed], fmt.Sprintf("[And %d more: narrow the pattern or the path.]", extra))
+	slices.SortFunc(matches, func(a, b match) int { return cmp.Or(b.modified.Compare(a.modified), cmp.Compare(a.path, b.path)) })
+	var found []string
+	for _, m := range matches[:min(len(matches), maxGlobbed)] {
+		found = append(found, f.display(m.path))
+	}
+	if extra := len(matches) - maxGlobbed; extra > 0 {
+		found = append(found, fmt.Sprintf("[And %d more: narrow the pattern or the path.]", extra))
 	}
 	return tool.Output{Text: cmp.Or(strings.Join(found, "\n"), "No files found")}, nil
+}
+
+// matchName tries the commonest kind of pattern, such as **/*.go, on the last part of a name alone.
+func matchName(pattern, name string) bool {
+	if last, anyDepth := strings.CutPrefix(pattern, "**/"); anyDepth && !strings.Contains(last, "/") && !strings.Contains(last, "**") {
+		pattern, name = last, filepath.Base(name)
+	}
+	return doublestar.MatchUnvalidated(pattern, name)
 }

@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"math"
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
 	"coppice/agents/internal/tool"
 )
@@ -50,7 +50,7 @@ func (f files) grep(ctx context.Context, call tool.Call, in grepInput) (tool.Out
 	if err != nil {
 		return tool.Output{}, err
 	}
-	paths, err := f.candidates(ctx, in)
+	candidates, err := f.candidates(ctx, m, in)
 	if err != nil {
 		return tool.Output{}, err
 	}
@@ -60,17 +60,19 @@ func (f files) grep(ctx context.Context, call tool.Call, in grepInput) (tool.Out
 		out.room = math.MaxInt
 	}
 	// Batches keep the output in order, and let the search end when it is full.
-	for batch := range slices.Chunk(paths, 16*runtime.GOMAXPROCS(0)) {
-		if ctx.Err() != nil {
-			return tool.Output{}, context.Cause(ctx)
-		}
-		for _, found := range f.searchAll(m, batch, out.needs()) {
-			if !out.add(found) {
-				return tool.Output{Text: out.String()}, nil
+	for paths := range candidates {
+		for batch := range slices.Chunk(paths, 16*runtime.GOMAXPROCS(0)) {
+			if ctx.Err() != nil {
+				break
+			}
+			for _, found := range f.searchAll(m, batch, out.needs()) {
+				if !out.add(found) {
+					return tool.Output{Text: out.String()}, nil
+				}
 			}
 		}
 	}
-	return tool.Output{Text: out.String()}, nil
+	return tool.Output{Text: out.String()}, context.Cause(ctx)
 }
 
 func valueOr[T int | bool](given *T, otherwise T) T {
@@ -80,14 +82,14 @@ func valueOr[T int | bool](given *T, otherwise T) T {
 	return *given
 }
 
-func (f files) candidates(ctx context.Context, in grepInput) ([]string, error) {
+func (f files) candidates(ctx context.Context, m matcher, in grepInput) (iter.Seq[[]string], error) {
 	path := f.absolute(in.Path)
 	info, err := f.stat(in.Path)
 	switch {
 	case err != nil:
 		return nil, err
 	case info.Mode().IsRegular():
-		return []string{path}, nil
+		return slices.Chunk([]string{path}, 1), nil
 	case !info.IsDir():
 		return nil, fmt.Errorf("%s is not a regular file", in.Path)
 	}
@@ -95,10 +97,9 @@ func (f files) candidates(ctx context.Context, in grepInput) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	paths, err := f.searchable(ctx, path)
-	return slices.DeleteFunc(paths, func(file string) bool {
-		return !filter.admits(strings.TrimPrefix(file, path+"/"), f.display(file))
-	}), err
+	names, err := f.searchable(ctx, path)
+	prefix := f.display(path + "/")
+	return f.mayMatch(ctx, m, path, slices.DeleteFunc(names, func(name string) bool { return !filter.admits(name, prefix+name) })), err
 }
 
 // findings is what one file gave.
@@ -109,20 +110,13 @@ type findings struct {
 
 func (f files) searchAll(m matcher, paths []string, limit int) []findings {
 	all := make([]findings, len(paths))
-	var workers sync.WaitGroup
-	count := runtime.GOMAXPROCS(0)
-	for first := range count {
-		workers.Go(func() {
-			for i := first; i < len(paths); i += count {
-				content, err := f.readWhole(paths[i])
-				all[i].tooLarge = errors.Is(err, errTooLarge)
-				if err == nil && !isBinary(content) {
-					all[i].lines = m.search(f.display(paths[i]), content, limit)
-				}
-			}
-		})
-	}
-	workers.Wait()
+	sideBySide(len(paths), func(i int) {
+		content, err := f.readWhole(paths[i])
+		all[i].tooLarge = errors.Is(err, errTooLarge)
+		if err == nil && !isBinary(content) {
+			all[i].lines = m.search(f.display(paths[i]), content, limit)
+		}
+	})
 	return all
 }
 

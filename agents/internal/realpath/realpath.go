@@ -44,12 +44,14 @@ func Fold(path string) string {
 
 // Below returns path relative to dir, if it is dir or lies in it. Both are clean and absolute.
 func Below(dir, path string) (relative string, ok bool) {
-	prefix := strings.TrimSuffix(dir, "/") + "/"
-	path += "/"
+	prefix := strings.TrimSuffix(dir, "/")
 	if dir == "" || len(path) < len(prefix) || Fold(path[:len(prefix)]) != Fold(prefix) {
 		return "", false
 	}
-	return strings.TrimSuffix(path[len(prefix):], "/"), true
+	if relative, ok = strings.CutPrefix(path[len(prefix):], "/"); !ok && relative != "" {
+		return "", false
+	}
+	return relative, true
 }
 
 // Within reports whether path is one of the folders or lies in one.
