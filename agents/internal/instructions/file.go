@@ -52,6 +52,9 @@ func (f file) label() string {
 
 // resolve returns the file's path without links.
 func (f file) resolve() (string, error) {
+	if _, err := os.Lstat(f.path); err != nil { // most are absent, which one call tells
+		return "", err
+	}
 	resolved, err := filepath.EvalSymlinks(f.path)
 	if err != nil || !f.scope.confined {
 		return resolved, err

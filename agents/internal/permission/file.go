@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"coppice/agents/internal/realpath"
 	"coppice/agents/internal/rule"
@@ -23,15 +24,18 @@ type Places struct {
 // terrain is Places with links resolved.
 type terrain struct {
 	Places
-	realWorktree      string
-	own, open, hidden []string
+	realWorktree string
+	own          []string
+	// open and hidden are many, and most calls need neither.
+	open, hidden func() []string
 }
 
 func (p Places) resolve() terrain {
 	return terrain{
 		Places: p, realWorktree: realpath.Resolve(p.Worktree),
-		own: realpath.All(append([]string{p.Worktree}, p.Own...)...), open: realpath.All(p.Open...),
-		hidden: append(realpath.All(p.Hidden...), "/proc"), // it shows the environment of this process
+		own:    realpath.All(append([]string{p.Worktree}, p.Own...)...),
+		open:   sync.OnceValue(func() []string { return realpath.All(p.Open...) }),
+		hidden: sync.OnceValue(func() []string { return append(realpath.All(p.Hidden...), "/proc") }), // it shows the environment of this process
 	}
 }
 
@@ -41,11 +45,11 @@ type location struct{ named, real string }
 func locate(path string) location { return location{filepath.Clean(path), realpath.Resolve(path)} }
 
 func (t terrain) hides(l location) bool {
-	return realpath.Within(l.real, t.hidden...) && !realpath.Within(l.real, t.own...)
+	return !realpath.Within(l.real, t.own...) && realpath.Within(l.real, t.hidden()...)
 }
 
 func (t terrain) isOpen(l location) bool {
-	return realpath.Within(l.real, t.own...) || realpath.Within(l.real, t.open...)
+	return realpath.Within(l.real, t.own...) || realpath.Within(l.real, t.open()...)
 }
 
 // isEditable reports whether a file is in the worktree and not git's.

@@ -67,7 +67,7 @@ func (c commandCall) reads(part grade.Part, rules rule.Set, excused bool, verdic
 		}
 		l := locate(file.Path)
 		isBelow := func(hidden string) bool { return realpath.Within(hidden, l.real) }
-		if c.terrain.hides(l) || file.Use != grade.Reads && slices.ContainsFunc(c.terrain.hidden, isBelow) {
+		if c.terrain.hides(l) || file.Use != grade.Reads && slices.ContainsFunc(c.terrain.hidden(), isBelow) {
 			return c.policy.byMode(rule.Ask, show(part.Text())+" reaches paths that are hidden from agents"), false
 		}
 		if excused || c.terrain.isOpen(l) {

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
@@ -53,7 +54,15 @@ func (e *Engine) stopAtAgentLimit(parent *task, abandon func()) {
 // addChild adds a pending task under a name that is free. The caller admits it.
 func (e *Engine) addChild(parent *task, spec record.Spec) *task {
 	r, wanted := parent.run, spec.ID
-	for n := 2; slices.ContainsFunc(r.tasks, func(t *task) bool { return t.spec.ID == spec.ID || t.spec.Group == spec.ID }); n++ {
+	taken := map[string]bool{}
+	for _, t := range r.tasks {
+		for _, name := range [...]string{t.spec.ID, t.spec.Group} {
+			if strings.HasPrefix(name, wanted) {
+				taken[name] = true
+			}
+		}
+	}
+	for n := 2; taken[spec.ID]; n++ {
 		spec.ID = fmt.Sprintf("%s-%d", wanted, n)
 	}
 	spec.Spawn.Parent = parent.index
