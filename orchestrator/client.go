@@ -75,7 +75,7 @@ func Open(ctx context.Context, o Options) (*Client, error) {
 		o.Warn = func(string) {}
 	}
 	procs := proc.NewGroup("client " + strconv.Itoa(os.Getpid()) + " " + newRunID())
-	repo, err := worktree.Open(ctx, o.Dir, o.Env, procs)
+	repo, err := daemon.OpenRepo(ctx, o.Dir, o.Env, procs)
 	if err != nil {
 		return nil, badInput(err)
 	}
