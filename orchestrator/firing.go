@@ -70,7 +70,7 @@ func (c *Client) draftJob(ctx context.Context, f jobs.Firing) (*draft, error) {
 	}
 	d.describe(request)
 	d.run.ID, d.run.Job, d.run.Unattended, d.subject = f.Run, job.Name, job.Unattended, "job\x00"+job.Name
-	if err := d.aimFiring(ctx, branch, f.FastForward); err != nil {
+	if err := d.aimFiring(ctx, branch); err != nil {
 		return nil, err
 	}
 	if err := d.findTaskFile(ctx, job); err != nil {
@@ -86,7 +86,7 @@ func (c *Client) draftJob(ctx context.Context, f jobs.Firing) (*draft, error) {
 }
 
 // aimFiring is aim with another default than the current branch. An upstream is fetched even if nothing is to be pushed there.
-func (d *draft) aimFiring(ctx context.Context, branch string, fastForward jobs.FastForwarder) (err error) {
+func (d *draft) aimFiring(ctx context.Context, branch string) (err error) {
 	config := &d.settings.Config
 	if config.Target = cmp.Or(config.Target, branch); config.Target == "" {
 		return badInput(errors.New("the repository's default branch is not known; name a branch with --target"))
@@ -104,10 +104,8 @@ func (d *draft) aimFiring(ctx context.Context, branch string, fastForward jobs.F
 		d.run.Target, d.run.Landing = config.Target, worktree.Target{Branch: d.ownBranch()}
 		d.run.Origin, err = d.repo.Tip(ctx, upstream)
 		return err
-	case fastForward != nil:
-		if err := fastForward(ctx, d.repo, config.Target, upstream); err != nil {
-			d.notices = append(d.notices, fmt.Sprintf("%s stays %d commit(s) behind %s: %v", config.Target, behind, name, err))
-		}
+	default: // pulling would move the target to a commit that no gate has passed
+		d.notices = append(d.notices, fmt.Sprintf("%s is %d commit(s) behind %s; pull, or give the job --remote or --land pr", config.Target, behind, name))
 	}
 	return d.aim(ctx, false)
 }

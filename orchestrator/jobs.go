@@ -91,7 +91,7 @@ func (d *draft) jobWarnings(ctx context.Context) []string {
 		warnings = append(warnings, "no gate is set, so the job's changes land untested")
 	}
 	if upstream, follows := d.upstream(ctx, d.run.Target); follows && config.Land == configs.LandMerge {
-		warnings = append(warnings, fmt.Sprintf("the job lands on the local %s, fast-forwards it while it can, and never pushes it; to push, use --remote %s or --land pr", d.run.Target, upstream.Remote))
+		warnings = append(warnings, fmt.Sprintf("the job lands on the local %s, and neither pulls nor pushes it; for that, use --remote %s or --land pr", d.run.Target, upstream.Remote))
 	}
 	if jobs.UsesModel(d.specs) {
 		if err := d.checkUnattendedKey(ctx, d.setting, d.specs); err != nil && d.checkKeys(d.specs, d.options.Env) == nil {

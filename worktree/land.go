@@ -2,7 +2,6 @@ package worktree
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -13,24 +12,7 @@ import (
 // signTimeout bounds the wait for one signature, which may need a passphrase or a touch.
 const signTimeout = time.Minute
 
-// FastForward moves a local branch, with the checkouts that are on it, to its
-// upstream as last fetched. It changes nothing if the branch has commits of its
-// own, or somebody's edits are in the way. It runs git as user does.
-func (q *Queue) FastForward(ctx context.Context, user *Repo, branch string, upstream Target) error {
-	from, fromErr := user.Tip(ctx, Target{Branch: branch})
-	to, err := user.Tip(ctx, upstream)
-	if err := errors.Join(fromErr, err); err != nil || from == to {
-		return err
-	}
-	if behind, err := user.git.IsAncestor(ctx, from, to); err != nil {
-		return err
-	} else if !behind {
-		return errors.New("it has commits of its own")
-	}
-	return q.lander.move(ctx, user.git, git.BranchMove{Branch: branch, From: from, To: to, Reason: "coppice: fast-forward"})
-}
-
-// land is the only way by which work reaches a target: from the tip that s was tested
+// land is the only way by which a target moves: from the tip that s was tested
 // on to the tree that was tested. It returns git.ErrMoved if the tip is another by now.
 func (b *batch) land(s *stack) error {
 	commits, err := b.sign(s)

@@ -1,11 +1,9 @@
 package engine
 
 import (
-	"context"
 	"strings"
 
 	"coppice/orchestrator/internal/protocol"
-	"coppice/worktree"
 )
 
 var escapeGlob = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`).Replace
@@ -17,11 +15,6 @@ func (e *Engine) Protect(paths []string) {
 		patterns[i] = escapeGlob(path)
 	}
 	e.post(func() { e.jobFiles = patterns })
-}
-
-// FastForward is the merge queue's, so that it takes turns with landings.
-func (e *Engine) FastForward(ctx context.Context, user *worktree.Repo, branch string, upstream worktree.Target) error {
-	return e.queue.FastForward(ctx, user, branch, upstream)
 }
 
 // wantPerson tells the daemon's services that something has begun to wait.

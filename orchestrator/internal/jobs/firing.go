@@ -29,8 +29,6 @@ type Firing struct {
 	// Repo and Procs are the daemon's, so that a crash leaves no fetch behind.
 	Repo  *worktree.Repo
 	Procs *proc.Group
-	// FastForward is nil when a job is only being checked.
-	FastForward FastForwarder
 }
 
 // firing is a job's running one.
@@ -139,7 +137,7 @@ func (s *Service) begin(f *firing) (budget float64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	request, err := s.Draft(s.ctx, Firing{Job: f.job, Run: f.Run, Env: env, Repo: s.Repo.WithEnv(env), Procs: s.Procs, FastForward: s.FastForward})
+	request, err := s.Draft(s.ctx, Firing{Job: f.job, Run: f.Run, Env: env, Repo: s.Repo.WithEnv(env), Procs: s.Procs})
 	if err != nil {
 		return 0, err
 	}

@@ -39,15 +39,11 @@ type Options struct {
 	Dir   string
 	Draft Drafter
 	// Protect is given the paths of all jobs' task files, whenever they change.
-	Protect     func(paths []string)
-	FastForward FastForwarder
+	Protect func(paths []string)
 	// Abort ends the daemon. The service calls it when the store cannot be written.
 	Abort context.CancelCauseFunc
 	Log   *log.Logger
 }
-
-// FastForwarder brings a local branch up to its upstream, or says why not.
-type FastForwarder func(ctx context.Context, user *worktree.Repo, branch string, upstream worktree.Target) error
 
 // Service holds a repository's jobs.
 type Service struct {
