@@ -61,10 +61,7 @@ func (s *Session) startAgent(ctx, life context.Context, call agents.Call, in wor
 
 // runOf makes a run of one task. If mailed, the engine reports its end.
 func (s *Session) runOf(call agents.Call, spec record.Spec, mailed bool) toolbox.Launch {
-	author := record.Author{Name: s.joined.Name, Address: s.joined.Address, Authority: call.Authority}
-	if !mailed {
-		spec.Author = &record.Author{Name: author.Name, Authority: author.Authority}
-	}
+	author := record.Author{Name: s.joined.Name, Address: s.joined.Address, Authority: call.Authority, Waits: !mailed}
 	return toolbox.Launch{ID: call.ID, Title: spec.Subject, Specs: []record.Spec{spec}, Author: author}
 }
 

@@ -17,8 +17,8 @@ func (t *task) maker() record.Address {
 	switch parent := t.parent(); {
 	case parent != nil:
 		return parent.ref().Address()
-	case t.run.Author != nil:
-		return t.run.Author.Address
+	case t.spec.Author != nil:
+		return t.spec.Author.Address
 	}
 	return ""
 }
@@ -30,7 +30,7 @@ func (t *task) audience() []record.Address {
 		if (t.spec.Spawn.Background || t.Revived) && !t.Dismissed && parent.Halt == nil && !parent.Status.Final() {
 			to = append(to, parent.ref().Address())
 		}
-	} else if t.maker() != "" && (t.Revived || t.spec.Author != nil && t.spec.Author.Address != "") {
+	} else if t.maker() != "" && (t.Revived || !t.spec.Author.Waits) {
 		to = append(to, t.maker())
 	}
 	return to

@@ -139,6 +139,8 @@ type Author struct {
 	Name      string           `json:"name"`
 	Address   Address          `json:"address"`
 	Authority agents.Authority `json:"authority"`
+	// Waits is set if the author's call returns the ending, which is then not mailed.
+	Waits bool `json:"waits,omitempty"`
 }
 
 // Address names a mailbox, by generated ids alone.
