@@ -6,6 +6,7 @@ package frontmatter
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -28,8 +29,12 @@ type Document struct {
 	mistakes []error
 }
 
+// colour matches the codes that a file has when it was saved from a terminal's output.
+var colour = regexp.MustCompile(`\x1b\[[0-9;]*[mK]`)
+
 // Parse reads text with "\n" line ends. The name is for errors.
 func Parse(name, text string, keys Keys) *Document {
+	text = colour.ReplaceAllString(text, "")
 	d := &Document{name: name, Body: strings.TrimSpace(text), fields: map[string]field{}}
 	lines := strings.Split(text, "\n")
 	start := slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) != "" })

@@ -39,6 +39,14 @@ func TestText(t *testing.T) {
 	}
 }
 
+func TestColourCodesAreDropped(t *testing.T) {
+	t.Parallel()
+	d := Parse("a.md", "\x1b[32m---\x1b[0m\n\x1b[1;34mname\x1b[m\x1b[K: n\n\x1b[32m---\x1b[0m\nBody.\n", testKeys)
+	if d.Word("name") != "n" || d.Body != "Body." || d.Err() != nil {
+		t.Errorf("name %q, body %q, %v", d.Word("name"), d.Body, d.Err())
+	}
+}
+
 func TestList(t *testing.T) {
 	t.Parallel()
 	want := []string{"Read", "Agent(a, b)", "Bash(git *)"}
