@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"sync"
 	"time"
 
 	"coppice/agents/internal/chat"
@@ -131,6 +132,9 @@ func (a *actor) policy(ctx context.Context) permission.Policy {
 	p.Shell = grade.Shell{
 		Dir: a.shell.Folder(), Root: a.Workspace.Dir(), Home: p.Places.Home, POSIX: a.shell.POSIX(),
 		Alias: func(dir, name string) string { return a.shell.Alias(ctx, dir, name) },
+	}
+	if p.Planning || p.Mode != permission.AcceptEdits { // elsewhere it would run all the same
+		p.Shell.Reconfigured = sync.OnceValue(func() bool { return a.shell.GitReconfigured(ctx) })
 	}
 	return p
 }

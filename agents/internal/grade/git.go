@@ -135,7 +135,7 @@ func (g *grader) subcommand(c gitCall, spellings []string) {
 	}
 	name, args := c.rest[0], c.rest[1:]
 	reads := gitReads(name, args)
-	part.Opaque = part.Opaque || gitExecutes(name, args)
+	part.Opaque = part.Opaque || gitExecutes(name, args) || reads && g.Reconfigured != nil && g.Reconfigured()
 	part.ReadOnly = reads && !part.Opaque
 	part.Files = gitFiles(c.state, name, args)
 	g.reconfigured = g.reconfigured || name == "config" && !reads

@@ -21,6 +21,8 @@ type Shell struct {
 	POSIX bool
 	// Alias returns what a git alias stands for in a folder, or "".
 	Alias func(dir, name string) string
+	// Reconfigured, if set, reports whether a model has given git a setting that could run a program.
+	Reconfigured func() bool
 }
 
 // Part is one program that a command runs, or one other thing that it does.
