@@ -84,10 +84,16 @@ func (a *actor) judge(ctx context.Context, t *trial) error {
 	if t.verdict.Decision == rule.Ask {
 		return a.seekApproval(ctx, t)
 	}
-	if a.past.Waits(t.Block.ID) { // the rules have changed since it asked
+	// The rules have changed since it asked, or a crash or a stop could cut it off with no result.
+	if a.past.Waits(t.Block.ID) || t.verdict.Decision == rule.Allow && t.leavesTraces() {
 		return a.recordDecision(ctx, t)
 	}
 	return nil
+}
+
+func (t *trial) leavesTraces() bool {
+	effect := t.Request.Effect
+	return t.Request.Command != "" || effect == permission.WritesFiles || effect == permission.Changes || effect == permission.External
 }
 
 func (t *trial) terms(k *Kit) tool.Terms {

@@ -117,7 +117,7 @@ func (c *Client) Decisions(ctx context.Context, run string) ([]Decision, error) 
 	for task, spec := range history.Specs {
 		var batches [][]agents.Entry
 		if err := c.withBus(ctx, func(bus *messaging.Bus) (err error) {
-			if spec.Type != "" {
+			if spec.ByModel() {
 				batches, _, err = record.Transcripts.Read(ctx, bus, record.TaskRef{Run: m.run.ID, Task: task}.Key(), 0)
 			}
 			return err
