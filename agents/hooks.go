@@ -113,8 +113,13 @@ func (a *actor) beforeTaskChange(ctx context.Context, t *trial) {
 		return
 	}
 	id := cmp.Or(t.Text("taskId"), string(t.Request.Input["taskId"])) // it may be a number
+	var subject, description string
+	if peers, ok := a.Mail.(Peers); ok && event == hook.TaskCompleted {
+		subject, description = peers.Task(ctx, id)
+	}
 	r := a.fire(ctx, hook.Input{Event: event, Fields: map[string]string{
-		"task_id": id, "task_subject": t.Text("subject"), "task_description": t.Text("description"),
+		"task_id": id, "teammate_name": a.Name,
+		"task_subject": cmp.Or(t.Text("subject"), subject), "task_description": cmp.Or(t.Text("description"), description),
 	}}, nil)
 	if t.halt = cmp.Or(t.halt, halted(r)); r.Block {
 		r.Decision = hook.Deny

@@ -42,7 +42,20 @@ func (a *actor) planNotice() string {
 	return ""
 }
 
-func (a *actor) enterPlanMode(context.Context, Call, struct{}) (tool.Output, error) {
+// enterPlanMode is refused while anything that the agent started could go on writing.
+func (a *actor) enterPlanMode(ctx context.Context, call Call, _ struct{}) (tool.Output, error) {
+	busy := a.shell.Background.Running()
+	if peers, ok := a.Mail.(Peers); ok {
+		children, err := peers.Writers(ctx)
+		if err != nil {
+			return tool.Output{}, err
+		}
+		busy = append(busy, children...)
+	}
+	if len(busy) > 0 && !call.Authority.Planning {
+		return tool.Output{}, fmt.Errorf("you are not in plan mode yet, since these could go on writing: %s. "+
+			"Wait for them with TaskOutput or end them with TaskStop, and call again", strings.Join(busy, ", "))
+	}
 	return tool.Output{Text: whilePlanning + howToPlan, Planning: new(true)}, nil
 }
 

@@ -183,6 +183,16 @@ func (b *Background) Close() {
 	}
 }
 
+// Running returns the ids of the commands that have not ended.
+func (b *Background) Running() (ids []string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, j := range b.running() {
+		ids = append(ids, j.id)
+	}
+	return ids
+}
+
 // running and listRunning need b.mu.
 func (b *Background) running() []*job {
 	return slices.DeleteFunc(slices.Clone(b.jobs), func(j *job) bool { return j.ending != "" })

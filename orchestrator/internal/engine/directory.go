@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"coppice/agents"
 	"coppice/messaging"
 	"coppice/orchestrator/internal/post"
 	"coppice/orchestrator/internal/protocol"
@@ -52,7 +53,7 @@ func (t *task) party() record.Party { return record.AgentOf(t.ref().TaskRef, t.s
 
 func (t *task) entry() protocol.Entry {
 	view := t.view()
-	entry := protocol.Entry{Party: t.party(), Status: string(view.State.Status), Task: t.spec.Subject, Dir: t.dir}
+	entry := protocol.Entry{Party: t.party(), Status: string(view.State.Status), Task: t.spec.Subject, Dir: t.dir, Reach: t.reach()}
 	if t.hasModel() {
 		entry.Type = cmp.Or(t.spec.Type, "general-purpose")
 	}
@@ -71,6 +72,13 @@ func (t *task) entry() protocol.Entry {
 		entry.Parent = t.spec.Author.Address
 	}
 	return entry
+}
+
+func (t *task) reach() protocol.Reach {
+	if spawn := t.spec.Spawn; spawn != nil {
+		return protocol.ReachOf(agents.Authority{Mode: spawn.Authority.Mode, ReadOnly: spawn.Snapshot != ""})
+	}
+	return protocol.ReachOf(agents.Authority{Mode: t.run.config.PermissionMode})
 }
 
 // entries returns the run's agents, or with an id only that one.

@@ -13,6 +13,7 @@ import (
 )
 
 func (o *Office) sendAsUser(ctx context.Context, request protocol.SendRequest) ([]protocol.Receipt, error) {
+	request.Reach = protocol.Unconfined
 	return o.send(ctx, protocol.Entry{Party: record.User()}, request)
 }
 
@@ -44,6 +45,9 @@ func (o *Office) send(ctx context.Context, from protocol.Entry, request protocol
 	for i, to := range recipients {
 		mail[i] = record.Message{
 			ID: id, From: from.Party, To: to.Party, Text: request.Text, Summary: record.Subject(request.Summary), Urge: record.Revives,
+		}
+		if to.Reach > request.Reach { // it may finish before it reads this
+			mail[i].Urge = record.Wakes
 		}
 		if broadcast {
 			mail[i].ID, mail[i].Urge, mail[i].Note = messageID(to.Address, id), record.Wakes, "It went to all in the run."
@@ -84,6 +88,8 @@ func (o *Office) recipients(ctx context.Context, from protocol.Entry, id string,
 	case err != nil:
 	case to.Address == from.Address:
 		err = refuse("%s is your own name", to.FullName())
+	case to.Reach > request.Reach && (record.Status(to.Status).Final() || record.Status(to.Status) == record.Queued):
+		err = refuse("%s has finished, and may do more than you may now, so your mail cannot resume it; tell the user", to.FullName())
 	case to.Kind == record.AgentParty:
 		err = o.agents.Accepts(ctx, to, request.Env)
 	}

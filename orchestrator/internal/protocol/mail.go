@@ -37,6 +37,8 @@ type SendRequest struct {
 	Summary string `json:"summary"`
 	// NotifyWhenIdle has the sender told when the recipient's task next ends.
 	NotifyWhenIdle bool `json:"notify_when_idle"`
+	// Reach is the sender's. A person's is not looked at.
+	Reach Reach `json:"reach"`
 	// Env serves an ended run that the message resumes. An agent's is that of its run.
 	Env []string `json:"env"`
 }
@@ -129,6 +131,8 @@ type Entry struct {
 	Unread   int      `json:"unread"`
 	// Parent is whoever made the task, if not a person.
 	Parent record.Address `json:"parent"`
+	// Reach is the most that an agent has.
+	Reach Reach `json:"reach"`
 }
 
 // ReadsMail is false for a task that only runs a command.

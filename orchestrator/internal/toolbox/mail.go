@@ -48,7 +48,10 @@ func (c Caller) mailTools() []agents.Tool {
 }
 
 func (c Caller) sendMessage(ctx context.Context, call agents.Call, in sendInput) (string, error) {
-	request := protocol.SendRequest{From: c.Address, Call: call.ID, To: in.To, Text: in.Message, Summary: in.Summary, NotifyWhenIdle: in.NotifyWhenIdle}
+	request := protocol.SendRequest{
+		From: c.Address, Call: call.ID, To: in.To, Text: in.Message, Summary: in.Summary, NotifyWhenIdle: in.NotifyWhenIdle,
+		Reach: protocol.ReachOf(call.Authority),
+	}
 	if c.Attempt == nil {
 		request.Env = c.Env
 	}
