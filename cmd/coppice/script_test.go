@@ -32,6 +32,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": cmdExits, "sh": cmdSh, "await": cmdAwait, "tasks": cmdTasks, "field": cmdField, "model": cmdModel,
 			"post": cmdPost, "release": cmdRelease, "connect": cmdConnect, "disconnect": cmdDisconnect, "tool": cmdTool,
+			"serve": cmdServe,
 		},
 	})
 }
@@ -47,6 +48,7 @@ func setUpScript(env *testscript.Env) error {
 	}
 	env.Setenv("STORES", stores)
 	env.Setenv("CLAUDE", os.Getenv("COPPICE_TEST_CLAUDE"))
+	env.Setenv("MCP_SERVER", os.Getenv("COPPICE_TEST_MCP_SERVER"))
 	output := proc.NewOutput(4 << 10)
 	shell := func(script string) error {
 		return proc.Run(context.Background(), proc.NewGroup(env.WorkDir),
@@ -71,8 +73,12 @@ func setUpScript(env *testscript.Env) error {
 
 // needs implements [needs:WHAT], which CI requires to hold.
 func needs(condition string) (bool, error) {
+	if condition == "ci" { // for a story that is too slow for every run
+		return os.Getenv("CI") != "", nil
+	}
 	probe, known := map[string]string{
 		"needs:claude":     `test -x "$COPPICE_TEST_CLAUDE"`,
+		"needs:mcp-server": `test -x "$COPPICE_TEST_MCP_SERVER"`,
 		"needs:namespaces": "unshare --map-root-user --mount true",
 		"needs:sandbox":    "bwrap --unshare-all --ro-bind / / true",
 		"needs:systemd":    "systemd-analyze --version",
