@@ -73,12 +73,13 @@ func setUpScript(env *testscript.Env) error {
 
 // needs implements [needs:WHAT], which CI requires to hold.
 func needs(condition string) (bool, error) {
-	if condition == "ci" { // for a story that is too slow for every run
-		return os.Getenv("CI") != "", nil
+	if condition == "slow" { // for a story that is too slow for every run
+		return os.Getenv("COPPICE_TEST_SLOW") != "", nil
 	}
 	probe, known := map[string]string{
 		"needs:claude":     `test -x "$COPPICE_TEST_CLAUDE"`,
 		"needs:mcp-server": `test -x "$COPPICE_TEST_MCP_SERVER"`,
+		"needs:npm-pytest": "command -v npm && command -v pytest",
 		"needs:namespaces": "unshare --map-root-user --mount true",
 		"needs:sandbox":    "bwrap --unshare-all --ro-bind / / true",
 		"needs:systemd":    "systemd-analyze --version",
