@@ -14,7 +14,11 @@ var (
 
 // BenchmarkGrowth lands two numbers of one-file tasks in the same repository, each from nothing.
 func BenchmarkGrowth(b *testing.B) {
-	r := newRig(b, *manyTasks)
+	r := newRig(b, 0)
+	for i := range *manyTasks {
+		r.Write(fmt.Sprintf("top%d/pkg%d/file%d.txt", i/1000, i/50, i), fmt.Sprintln("file", i))
+	}
+	r.Sh("git add . && git -c gc.auto=0 commit -qm Files && git gc -q")
 	measure := func(tasks int) cost {
 		f := newFanOut(r, ".", tasks, 8)
 		f.forget()
