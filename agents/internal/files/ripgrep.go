@@ -148,6 +148,9 @@ func loosePattern(re *syntax.Regexp, multiline, anchors bool) string {
 
 // looseClass takes the first and last rune of each range.
 func looseClass(ranges []rune, multiline bool) string {
+	if len(ranges) == 2 && ranges[0] == ranges[1] && ranges[0] != '\n' && ranges[0] < utf8.RuneSelf {
+		return fmt.Sprintf(`\x%02X`, ranges[0]) // ripgrep looks for plain text first, if it can tell it
+	}
 	var ascii string
 	var choices []string
 	for pair := range slices.Chunk(ranges, 2) {
