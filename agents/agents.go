@@ -46,7 +46,8 @@ type Agent struct {
 	// Observe, if set, is called concurrently and must not block.
 	Observe func(Event)
 	// Wrote, if set, is called after each call that may have changed files by other means than a command of the Workspace or Sandbox.
-	Wrote func()
+	// It is given the file's path in the workspace, or "" if that is not known.
+	Wrote func(path string)
 	// Ask waits for a person's answer. When nil, all that needs one is denied. It is called concurrently.
 	Ask func(context.Context, Question) (Answer, error)
 	// Denied, if set, is told of each call that is denied. It is called concurrently.

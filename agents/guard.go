@@ -52,7 +52,7 @@ func (a *actor) guard(ctx context.Context, use tool.Use) (out tool.Output, err e
 		a.reportCall(t.Block)
 		began := time.Now()
 		out, err = t.Run(ctx, t.policy.Authority, t.terms(a.Kit))
-		a.reportWrite(t.Request.Effect)
+		a.reportWrite(t.Request.Effect, out.Seen)
 		if _, aborted := errors.AsType[tool.Abort](err); !aborted && ctx.Err() == nil {
 			a.afterCall(ctx, t, &out, err, time.Since(began))
 		}

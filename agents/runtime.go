@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -90,8 +92,12 @@ func (a Agent) reportCall(call chat.Block) {
 	a.report(call.Label(a.Workspace.Dir()), Usage{})
 }
 
-func (a Agent) reportWrite(effect permission.Effect) {
+func (a Agent) reportWrite(effect permission.Effect, seen map[string]string) {
 	if a.Wrote != nil && (effect == permission.WritesFiles || effect == permission.Changes || effect == permission.External) {
-		a.Wrote()
+		var path string
+		if effect == permission.WritesFiles && len(seen) == 1 {
+			path = slices.Collect(maps.Keys(seen))[0]
+		}
+		a.Wrote(path)
 	}
 }

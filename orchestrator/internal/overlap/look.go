@@ -29,6 +29,9 @@ type tree struct {
 	progress
 	// known is set once delta is the work of the present, and not what an earlier attempt or daemon left.
 	known bool
+	// paths are those of noted, the latest delta that the ration has been told of.
+	noted *worktree.Delta
+	paths []string
 
 	// An agent's are read through the worker that has its attempt.
 	attempt record.AttemptRef
@@ -42,6 +45,8 @@ type tree struct {
 type progress struct {
 	// stale is set when they have changed, and blind while they can change unnoticed.
 	stale, blind bool
+	// written holds the files that have made it stale, if all are known.
+	written []string
 	// writes is set once the worker has said anything. It says nothing of a read-only agent.
 	writes bool
 	// looking is set while a snapshot is under way, and justSeen in the step in which it comes in.
@@ -56,13 +61,18 @@ func (t *tree) hear(notice protocol.EditNotice) {
 	if !t.blind && !t.stale && notice.Commands > 0 {
 		t.ended = time.Now() // a quick command needs no poll
 	}
+	if notice.Path != "" && (!t.stale || t.written != nil) {
+		t.written = append(t.written, notice.Path)
+	} else if notice.Wrote {
+		t.written = nil
+	}
 	t.writes, t.stale, t.blind = true, t.stale || notice.Wrote, notice.Commands > 0
 }
 
 // retake asks for a snapshot, if t is a tree whose files can be changing.
 func (t *tree) retake() {
 	if t != nil && (t.writes || t.watch != nil) {
-		t.stale = true
+		t.stale, t.written = true, nil
 	}
 }
 
@@ -95,12 +105,18 @@ func (s *Service) look(ctx context.Context) {
 		if t.blind {
 			polled++
 		}
+		s.ration.note(t)
 	}
-	for _, t := range s.trees {
-		if !t.due(polled) {
+	if len(s.trees) == 0 {
+		clear(s.ration.authors)
+	}
+	due := slices.DeleteFunc(slices.Collect(maps.Values(s.trees)), func(t *tree) bool { return !t.due(polled) })
+	slices.SortFunc(due, func(a, b *tree) int { return a.ended.Compare(b.ended) })
+	for _, t := range due {
+		if !s.ration.allows(t) {
 			continue
 		}
-		t.stale, t.looking = false, true
+		t.stale, t.written, t.looking = false, nil, true
 		attempt, began := t.attempt, time.Now()
 		snapshot := func() (sight, error) { return s.peek(ctx, attempt) }
 		if t.watch != nil {

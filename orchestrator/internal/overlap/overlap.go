@@ -61,6 +61,7 @@ type Service struct {
 	judge   *judge
 	pairs   []*pair
 	ledger  *ledger
+	ration  ration
 	waiters []waiter
 	// changed is set when the pairs have to be worked out again.
 	changed bool
@@ -72,7 +73,7 @@ type Service struct {
 func Start(ctx context.Context, o Options) (*Service, error) {
 	s := &Service{
 		Options: o, wake: make(chan struct{}, 1), judge: newJudge(o.Repo), ledger: openLedger(filepath.Join(o.Dir, "warned")),
-		trees: map[string]*tree{}, folders: map[string]*worktree.Folder{}, tips: map[worktree.Target]tip{},
+		trees: map[string]*tree{}, folders: map[string]*worktree.Folder{}, tips: map[worktree.Target]tip{}, ration: newRation(),
 	}
 	err := errors.Join(
 		os.RemoveAll(s.indexes()), os.MkdirAll(o.Dir, 0o700),

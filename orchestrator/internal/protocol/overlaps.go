@@ -22,6 +22,8 @@ type EditNotice struct {
 	Attempt record.AttemptRef `json:"attempt"`
 	// Wrote is set when something that can write has just ended.
 	Wrote bool `json:"wrote"`
+	// Path names the one file that it wrote, if that is known.
+	Path string `json:"path"`
 	// Commands counts those that are running, and may write at any time.
 	Commands int `json:"commands"`
 }

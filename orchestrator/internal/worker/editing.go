@@ -17,7 +17,9 @@ type editing struct {
 }
 
 // announceEdit says that the attempt's files may have changed, or with more commands that they may from now on.
-func (a *attempt) announceEdit(moreCommands int) {
+func (a *attempt) announceEdit(moreCommands int) { a.announceEditOf("", moreCommands) }
+
+func (a *attempt) announceEditOf(path string, moreCommands int) {
 	if !a.keepsWork() {
 		return
 	}
@@ -26,12 +28,12 @@ func (a *attempt) announceEdit(moreCommands int) {
 	a.editing.commands += moreCommands
 	// What a task without a model wrote is about to be pinned, so it needs no snapshot.
 	wrote := moreCommands <= 0 && a.Spec.Prompt != ""
-	_ = protocol.Editing.Publish(a.Bus, protocol.EditNotice{Attempt: a.ref, Wrote: wrote, Commands: a.editing.commands}) // at worst, a warning is missed
+	_ = protocol.Editing.Publish(a.Bus, protocol.EditNotice{Attempt: a.ref, Wrote: wrote, Path: path, Commands: a.editing.commands}) // at worst, a warning is missed
 }
 
 // announcing makes an agent announce its edits, also those of commands in the background.
 func (a *attempt) announcing(agent agents.Agent) agents.Agent {
-	agent.Wrote = func() { a.announceEdit(0) }
+	agent.Wrote = func(path string) { a.announceEditOf(path, 0) }
 	agent.Workspace = announcedSlot{a.slot, announced{a, a.slot}}
 	if agent.Sandbox != nil {
 		agent.Sandbox = announced{a, agent.Sandbox}
