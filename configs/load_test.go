@@ -92,6 +92,10 @@ cron: {daily_budget_usd: 7, max_failures: 1, max_wait: 1m, listen: 8377}
 keys: {file: ~/keys, command: pass}
 notify: {desktop: yes, webhook: "${HOOK}", format: ntfy, command: mail}
 jobs: {name: n, cron: "@daily", file: ./a.yaml, overlap: queue, budget_usd: 1, deny: [Bash, Edit]}
+fallback_model: small
+providers: {local: {url: "http://localhost/v1"}}
+aliases: {small: local/tiny}
+models: {small: {context: 4096}}
 `})
 	want := configs.Config{
 		Target: "1.10", Gate: "true", GateTimeout: configs.Duration(90 * time.Minute), Setup: "npm ci",
@@ -106,6 +110,8 @@ jobs: {name: n, cron: "@daily", file: ./a.yaml, overlap: queue, budget_usd: 1, d
 	want.Cron = configs.Cron{DailyBudgetUSD: 7, MaxFailures: 1, MaxWait: configs.Duration(time.Minute), Listen: "8377"}
 	want.Keys, want.Sandbox.Hidden = configs.Keys{File: "~/keys", Command: "pass"}, append(want.Sandbox.Hidden, "~/keys")
 	want.Notify = configs.Notify{Desktop: true, Webhook: "${HOOK}", Format: "ntfy", Command: "mail"}
+	want.FallbackModel, want.Providers = "small", []configs.Provider{{Name: "local", URL: "http://localhost/v1", API: "chat"}}
+	want.Aliases, want.Models = []configs.Alias{{Name: "small", Model: "local/tiny"}}, []configs.ModelSpec{{Name: "small", Context: 4096}}
 	want.Jobs = []configs.Job{{
 		Name: "n", Cron: "@daily", File: "a.yaml", Overlap: "queue", Flags: map[string][]string{"budget-usd": {"1"}, "deny": {"Bash", "Edit"}},
 	}}

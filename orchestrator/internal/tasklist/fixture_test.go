@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"coppice/agents"
 	"coppice/messaging"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
@@ -41,7 +42,7 @@ func newFixture(t *testing.T) *fixture {
 func (f *fixture) open() {
 	bus, err := f.server.Connect()
 	f.succeeds(err)
-	f.list, err = Open(f.t.Context(), Options{Bus: bus, Runs: f, Post: f, Abort: func(err error) { f.t.Error(err) }})
+	f.list, err = Open(f.t.Context(), Options{Bus: bus, Runs: f, Post: f, CheckModel: agents.Models{}.CheckModel, Abort: func(err error) { f.t.Error(err) }})
 	f.succeeds(err)
 	f.succeeds(f.list.Serve(f.t.Context()))
 }
