@@ -135,7 +135,7 @@ func TestSlotFilesThatChangeGetNewTimes(t *testing.T) {
 	y.equal("newer than what was built", y.in(s, "find a -newer built.cache"), "a")
 }
 
-func TestSnapshotOfUnchangedFilesStartsNothing(t *testing.T) {
+func TestSnapshotOfUnchangedFilesOnlyLooksForItsCommit(t *testing.T) {
 	t.Parallel()
 	y := newYard(t)
 	lease, calls := y.spiedLease()
@@ -150,7 +150,7 @@ func TestSnapshotOfUnchangedFilesStartsNothing(t *testing.T) {
 	calls()
 	second, err := s.Snapshot(t.Context(), "")
 	y.ok(err)
-	y.equal("the second", fmt.Sprint(second, calls()), fmt.Sprint(first, []string{}))
+	y.equal("the second", fmt.Sprint(second, calls()), fmt.Sprint(first, []string{"rev-parse"}))
 	y.in(s, "echo y >a")
 	third, err := s.Snapshot(t.Context(), "")
 	y.ok(err)
