@@ -141,7 +141,7 @@ func TestProvidersWithoutAKeyGetNoneAndCostNothing(t *testing.T) {
 
 func TestProvidersCompact(t *testing.T) {
 	t.Parallel()
-	forEachAPI(t, func(t *testing.T, start func(...reply) *fixture) {
+	forEachAPI(t, func(_ *testing.T, start func(...reply) *fixture) {
 		for _, refused := range []bool{false, true} {
 			flood := calls("Bash", `{"command":"seq 9000"}`, "Bash", `{"command":"seq 9000"}`, "Bash", `{"command":"seq 9000"}`)
 			if !refused {

@@ -151,12 +151,12 @@ func looseClass(ranges []rune, multiline bool) string {
 	if len(ranges) == 2 && ranges[0] == ranges[1] && ranges[0] != '\n' && ranges[0] < utf8.RuneSelf {
 		return fmt.Sprintf(`\x%02X`, ranges[0]) // ripgrep looks for plain text first, if it can tell it
 	}
-	var ascii string
+	var ascii strings.Builder
 	var choices []string
 	for pair := range slices.Chunk(ranges, 2) {
 		first, last := pair[0], pair[1]
 		if first < utf8.RuneSelf {
-			ascii += fmt.Sprintf(`\x%02X-\x%02X`, first, min(last, utf8.RuneSelf-1))
+			fmt.Fprintf(&ascii, `\x%02X-\x%02X`, first, min(last, utf8.RuneSelf-1))
 		}
 		if multiline && first <= '\n' && '\n' <= last {
 			choices = append(choices, `\r\n`)
@@ -167,8 +167,8 @@ func looseClass(ranges []rune, multiline bool) string {
 			choices = append(choices, `[\x80-\xFF]+`)
 		}
 	}
-	if ascii != "" {
-		choices = append(choices, "["+ascii+"]")
+	if ascii.Len() > 0 {
+		choices = append(choices, "["+ascii.String()+"]")
 	}
 	slices.Sort(choices)
 	return "(?:" + strings.Join(slices.Compact(choices), "|") + ")"

@@ -93,7 +93,7 @@ func userMessages(blocks []chat.Block) (messages []openai.ChatCompletionMessageP
 func assistantMessage(blocks []chat.Block) openai.ChatCompletionMessageParamUnion {
 	var message openai.ChatCompletionAssistantMessageParam
 	var kept reasoning
-	var text string
+	var text strings.Builder
 	for _, b := range blocks {
 		switch b.Type {
 		case chat.BlockThinking:
@@ -107,11 +107,11 @@ func assistantMessage(blocks []chat.Block) openai.ChatCompletionMessageParamUnio
 			}
 			message.ToolCalls = append(message.ToolCalls, openai.ChatCompletionMessageToolCallUnionParam{OfFunction: call})
 		default:
-			text += b.Text
+			text.WriteString(b.Text)
 		}
 	}
-	if text != "" {
-		message.Content.OfString = param.NewOpt(text)
+	if text.Len() > 0 {
+		message.Content.OfString = param.NewOpt(text.String())
 	}
 	return openai.ChatCompletionMessageParamUnion{OfAssistant: &message}
 }

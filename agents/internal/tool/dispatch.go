@@ -109,14 +109,14 @@ func (d Dispatcher) invoke(ctx context.Context, call chat.Block) (out Output, er
 		}
 	}()
 	t, ok := d.Tools.Find(call.Name)
-	if call.Name == chat.UseTool && call.Text != "" {
+	switch {
+	case call.Name == chat.UseTool && call.Text != "":
 		return Output{}, unreadable(call.Text, json.RawMessage(useToolSchema))
-	} else if call.Name == chat.UseTool {
+	case call.Name == chat.UseTool:
 		return d.Tools.explain(call.Input)
-	} else if !ok {
+	case !ok:
 		return Output{}, d.Tools.unknown(call.Name)
-	}
-	if call.Text != "" {
+	case call.Text != "":
 		return Output{}, unreadable(call.Text, t.schema())
 	}
 	use, err := t.Bind(call)
