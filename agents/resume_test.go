@@ -23,7 +23,9 @@ func TestResumeAfterACrashAtEveryWrite(t *testing.T) {
 	script := playback.Script{{Turns: []reply{
 		calls("Bash", `{"command":"echo 1 >>ran"}`, "Read", readA, "LS", "{}"), cutOff, {Thinking: "So.", Text: "Done."},
 	}}}
-	const writes = 8
+	const writes = 10
+	// These store a command's decision. It has not run then, and is only reported as interrupted.
+	notRun := map[int]string{3: "1\n", 8: "2\n"}
 	for crashAt := 1; crashAt <= writes; crashAt++ {
 		t.Run(fmt.Sprint(crashAt), func(t *testing.T) {
 			t.Parallel()
@@ -34,7 +36,7 @@ func TestResumeAfterACrashAtEveryWrite(t *testing.T) {
 			}
 			f.store.crashAt = 0
 			f.finishes("Done.")
-			if got := f.slot.Repo.Read("ran"); got != "1\n2\n" {
+			if got := f.slot.Repo.Read("ran"); got != strings.Replace("1\n2\n", notRun[crashAt], "", 1) {
 				t.Errorf("commands that ran: %q", got)
 			}
 		})
