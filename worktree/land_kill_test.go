@@ -27,7 +27,7 @@ func TestLandingToBeKilled(t *testing.T) {
 
 func TestLandingSurvivesAKill(t *testing.T) {
 	t.Parallel()
-	for _, write := range []string{"chain-commits", "set-ref", "record-landing", "hold-ref", "advance-checkout", "move-ref", "forget-landing"} {
+	for _, write := range []string{"write-tree", "commit-tree", "set-ref", "record-landing", "hold-ref", "advance-checkout", "move-ref", "forget-landing"} {
 		for _, point := range []string{"before-" + write, "after-" + write} {
 			t.Run(point, func(t *testing.T) {
 				t.Parallel()
