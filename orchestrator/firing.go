@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -152,11 +151,8 @@ func (d *draft) findTaskFile(ctx context.Context, job record.Job) (err error) {
 
 // limitTo gives a firing the stricter of its author's mode and today's.
 func (d *draft) limitTo(author record.Author) {
-	strictestFirst := []string{"dontAsk", "default", "acceptEdits", "bypassPermissions"}
 	today := agents.NewAuthority(d.config.PermissionMode, false)
-	if slices.Index(strictestFirst, today.Mode) < slices.Index(strictestFirst, author.Authority.Mode) {
-		author.Authority.Mode = today.Mode
-	}
+	author.Authority = author.Authority.Within(today.Mode)
 	author.Authority.Planning = today.Planning
 	d.config.PermissionMode, d.settings.Config.PermissionMode = author.Authority.Mode, author.Authority.Mode
 	d.run.Author = &author

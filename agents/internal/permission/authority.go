@@ -46,6 +46,12 @@ type Authority struct {
 	Without []string `json:"without,omitempty"`
 }
 
+// Within returns the authority with its mode no looser than the one given.
+func (a Authority) Within(mode string) Authority {
+	a.Mode = Stricter(a.Mode, mode)
+	return a
+}
+
 const typeSource = "the agent's type, or a parent's"
 
 // parseAll leaves out what is no rule. Loading the type has warned of it.
