@@ -112,6 +112,7 @@ type Spec struct {
 	// Coordinates is set for a run's coordinator, whose type no file can replace.
 	Coordinates bool          `json:"coordinates,omitempty"`
 	Model       string        `json:"model,omitempty"`
+	Runner      string        `json:"runner,omitempty"`
 	Check       string        `json:"check,omitempty"`
 	Timeout     time.Duration `json:"timeout,omitempty"`
 	// Paths makes the task's worktree sparse, in place of those of its type.
