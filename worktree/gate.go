@@ -18,7 +18,7 @@ func (g Gate) key() string {
 		name, _, _ := strings.Cut(variable, "=")
 		env[name] = variable
 	}
-	settings := fmt.Sprintf("%q %d %q %q", g.Command, g.Timeout, g.Setup, g.Regenerate)
+	settings := fmt.Sprintf("%q %d %q %q %q", g.Command, g.Timeout, g.Setup, g.Regenerate, g.Labels)
 	if g.Confine != nil {
 		settings += fmt.Sprintf(" %q", *g.Confine)
 	}

@@ -42,7 +42,7 @@ func (b *batch) runGate(t trial) (gateRun, error) {
 		if b.until != nil {
 			defer context.AfterFunc(b.until, cancel)()
 		}
-		err := b.inGateSlot(ctx, t.commit, t.entries, log, func(slot *Slot) error { return b.execute(ctx, slot, t, log) })
+		err := b.try(ctx, t, log)
 		return cmp.Or(ctx.Err(), err)
 	})
 	headline, failed := b.describeFailure("the gate", err)
@@ -67,6 +67,9 @@ func (b *batch) runGate(t trial) (gateRun, error) {
 func (b *batch) describeFailure(what string, err error) (headline string, failed bool) {
 	if _, ok := errors.AsType[*SetupError](err); ok {
 		return "setup failed before " + what, true
+	}
+	if failure, ok := errors.AsType[failedElsewhere](err); ok {
+		return string(failure), true
 	}
 	if _, ours := errors.AsType[*git.Error](err); ours {
 		return "", false

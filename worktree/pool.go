@@ -59,6 +59,7 @@ func (l Lease) trustsFiles() bool { return l.TrustsFiles || l.Confine == nil }
 type Pool struct {
 	repo  *Repo
 	dir   string
+	owner string // "" for the daemon
 	procs *proc.Group
 	modes disk.Modes
 	// stampsHold says that the file system keeps names and modes well enough for a census.
@@ -261,7 +262,7 @@ func (p *Pool) remove(s *site) error {
 	if s.admin != "" && !disk.Exists(s.admin.Path("gitdir")) {
 		err = disk.Remove(string(s.admin))
 	}
-	for _, admin := range p.repo.git.Admins(lockReason) {
+	for _, admin := range p.repo.git.Admins(p.lockReason()) {
 		if admin.WorkTree() == s.dir {
 			// Without its gitdir file, other git commands pass over what is left.
 			err = errors.Join(err, disk.Remove(admin.Path("gitdir"), string(admin)))

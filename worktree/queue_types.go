@@ -31,6 +31,9 @@ type Gate struct {
 	Strategy Strategy
 	// Parallel is how many stacks may be under test at once, each on the one before. Zero is one.
 	Parallel int
+	// Judge, unless nil, runs Command on another machine, one that has Labels.
+	Judge  Judge `cbor:"-" json:"-"`
+	Labels []string
 }
 
 // Submission is a change that asks to land. The caller keeps the change pinned.

@@ -24,7 +24,7 @@ func (p *Pool) Recover(ctx context.Context) (problems []error) {
 			problems = append(problems, fmt.Errorf("recover worktree: %w", err))
 		}
 	}
-	for _, admin := range p.repo.git.Admins(lockReason) {
+	for _, admin := range p.repo.git.Admins(p.lockReason()) {
 		if dir := admin.WorkTree(); filepath.Dir(dir) != p.dir {
 			if err := p.disown(ctx, admin); err != nil {
 				problems = append(problems, fmt.Errorf("recover worktree from before the repository moved: %w", err))
@@ -107,7 +107,7 @@ func (p *Pool) disown(ctx context.Context, admin git.Admin) error {
 	if original != admin && original.WorkTree() == dir && !disk.Same(string(original), string(admin)) {
 		return disk.Remove(string(admin))
 	}
-	old := &Pool{repo: p.repo, dir: filepath.Dir(dir), procs: p.procs, modes: p.modes}
+	old := &Pool{repo: p.repo, dir: filepath.Dir(dir), owner: p.owner, procs: p.procs, modes: p.modes}
 	old.images = openImageStore(filepath.Join(old.dir, imagesFolder))
 	site.image = old.images.use(site.state.Image)
 	if err := old.recoverSite(ctx, site); err != nil {

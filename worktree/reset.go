@@ -78,7 +78,7 @@ func (s *Slot) create(ctx context.Context, want *listing) (err error) {
 		return err
 	}
 	s.pool.registry.Lock()
-	s.site.admin, err = s.repo.git.AddWorktree(ctx, s.Dir(), want.commit, lockReason)
+	s.site.admin, err = s.repo.git.AddWorktree(ctx, s.Dir(), want.commit, s.pool.lockReason())
 	s.pool.registry.Unlock()
 	if err != nil {
 		return err

@@ -1,0 +1,73 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"coppice/internal/proc"
+	"coppice/worktree/internal/git"
+)
+
+// WriteBundle writes a git bundle of what commit adds to the history of have, in which
+// unknown commits are passed over. If it adds nothing, nothing is written.
+func (r *Repo) WriteBundle(ctx context.Context, w io.Writer, commit string, have []string) (wrote bool, err error) {
+	if wrote, err = r.git.WriteBundle(ctx, w, commit, have); err != nil {
+		return false, fmt.Errorf("bundle %.10s: %w", commit, err)
+	}
+	return wrote, nil
+}
+
+// ReadBundle takes in a bundle of commit, and fails unless the commit is then complete. The caller pins it.
+func (r *Repo) ReadBundle(ctx context.Context, bundle io.Reader, commit string) error {
+	if err := r.git.ReadBundle(ctx, bundle, commit, false); err != nil {
+		return fmt.Errorf("take in %.10s: %w", commit, err)
+	}
+	return nil
+}
+
+// ReadChange is ReadBundle for work from another machine. It also refuses objects
+// that `git fsck` would, and a commit that is not one step from its base.
+func (r *Repo) ReadChange(ctx context.Context, bundle io.Reader, c Change) error {
+	err := r.git.ReadBundle(ctx, bundle, c.Commit, true)
+	if err == nil {
+		var parent string
+		if parent, err = r.git.Resolve(ctx, c.Commit+"^"); err == nil && parent != c.Base {
+			err = errors.New("it was not made on the base that it names")
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("take in %.10s: %w", c.Commit, err)
+	}
+	return nil
+}
+
+// Landmarks returns recent commits, as the have of a first WriteBundle in another clone.
+func (r *Repo) Landmarks(ctx context.Context) ([]string, error) {
+	return r.git.Newest(ctx, 256, "refs/coppice-remotes")
+}
+
+// Mirror returns the target under which another clone keeps what it has been told of t's
+// tip. It is no branch there, so it cannot be confused with that clone's own.
+func (t Target) Mirror() Target { return Target{Branch: t.Branch, Remote: "orchestrator:" + t.Remote} }
+
+// SetTip records the tip of a Mirror.
+func (r *Repo) SetTip(ctx context.Context, mirror Target, commit string) error {
+	if !git.IsID(commit) || mirror.Remote == "" || remoteName.MatchString(mirror.Remote) {
+		return fmt.Errorf("%.64q cannot be recorded as the tip of %s", commit, mirror.Branch)
+	}
+	return r.git.SetRef(ctx, mirror.ref(), commit)
+}
+
+// NewWorkerPool is NewPool for a second pool of one repository. Neither touches the other's slots.
+func NewWorkerPool(repo *Repo, dir string, procs *proc.Group) (*Pool, error) {
+	p, err := NewPool(repo, dir, procs)
+	if err == nil {
+		p.owner = " (a worker's)"
+	}
+	return p, err
+}
+
+// lockReason marks the pool's slots among the repository's worktrees.
+func (p *Pool) lockReason() string { return lockReason + p.owner }
