@@ -114,7 +114,7 @@ func (t *task) results() (results []protocol.NeedResult, more int) {
 		needed := t.run.named[name]
 		fit := min(len(needed), maxResults-len(results))
 		for _, need := range needed[:fit] {
-			results = append(results, protocol.NeedResult{ID: need.spec.ID, Fate: need.Fate(), Result: need.Result})
+			results = append(results, protocol.NeedResult{ID: need.spec.ID, Fate: need.Fate(), Result: need.resultWithFindings()})
 		}
 		more += len(needed) - fit
 	}

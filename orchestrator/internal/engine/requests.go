@@ -33,6 +33,7 @@ func (e *Engine) listen() error {
 		protocol.ReportRun.Handle(e.ctx, e.bus, e.reportRun),
 		protocol.MaySleep.Handle(e.ctx, e.bus, inLoop(e, e.maySleep)),
 		protocol.Finish.Handle(e.ctx, e.bus, inLoop(e, e.attemptFinished)),
+		e.listenForOutputs(),
 		protocol.Activity.Listen(e.bus, func(notice protocol.ActivityNotice) { e.post(func() { e.observe(notice) }) }),
 	)
 }

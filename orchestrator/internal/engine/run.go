@@ -21,6 +21,7 @@ type run struct {
 	asks    []record.Ask
 	tasks   []*task
 	notices []record.Notice
+	reports []record.Report
 
 	position messaging.Position
 	stored   record.Run
@@ -74,7 +75,7 @@ type task struct {
 func newRun(h record.History) *run {
 	r := &run{
 		Run: h.Run, stored: h.Run, config: h.Settings.Config, confine: h.Settings.Confine, asks: h.Asks, notices: h.Notices, position: h.Position,
-		dirty: map[*task]bool{}, running: map[*task]bool{}, epoch: time.Now().UnixNano(), version: 1,
+		dirty: map[*task]bool{}, running: map[*task]bool{}, epoch: time.Now().UnixNano(), version: 1, reports: h.Reports,
 	}
 	for index, spec := range h.Specs {
 		r.link(&task{spec: spec, State: h.States[index], run: r, index: index, version: 1})

@@ -14,6 +14,7 @@ type History struct {
 	States   []State
 	Asks     []Ask
 	Notices  []Notice
+	Reports  []Report
 	Position messaging.Position
 }
 
@@ -46,7 +47,7 @@ func (h *History) Apply(u Update) {
 		h.Asks = append(h.Asks, make([]Ask, max(0, index+1-len(h.Asks)))...)
 		h.Asks[index] = ask
 	}
-	h.Notices = append(h.Notices, u.Notices...)
+	h.Notices, h.Reports = append(h.Notices, u.Notices...), append(h.Reports, u.Reports...)
 }
 
 // LastLanded returns the commit of the run's latest landing, or "".

@@ -41,6 +41,7 @@ func (c Caller) Tools() []agents.Tool {
 		c.mailTools(),
 		c.taskTools(),
 		c.jobTools(),
+		c.outputTools(),
 	)
 }
 
