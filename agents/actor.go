@@ -45,6 +45,7 @@ func newActor(a Agent, past *history.History) *actor {
 	return &actor{Agent: a, past: past, shell: shell.New(a.Workspace, a.Sandbox, a.Env), parentPlans: parentPlans, patience: 30 * time.Second}
 }
 
+// work takes no model for an agent with a runner.
 func (a *actor) work(ctx context.Context, model chat.Model) error {
 	notes := a.openMemory(ctx)
 	background := shell.NewBackground(a.Events, a.past.Background(), a.patience)
@@ -56,8 +57,14 @@ func (a *actor) work(ctx context.Context, model chat.Model) error {
 		Tools:      tool.Dispatcher{Tools: a.offered, Guard: a.guard, Record: a.past.Append},
 		MayCompact: a.mayCompact, Recall: a.recall,
 	}
+	proceed, modelName := run.Run, a.Model
+	if a.Runner != nil {
+		proceed = func(ctx context.Context) error { return a.drive(ctx, &run) }
+	} else {
+		modelName = model.ID()
+	}
 	var err error
-	if run.Inputs, err = a.greet(ctx, model.ID()); err != nil {
+	if run.Inputs, err = a.greet(ctx, modelName); err != nil {
 		return err
 	}
 	run.Inputs = append(run.Inputs, background.Gone()...)
@@ -71,7 +78,7 @@ func (a *actor) work(ctx context.Context, model chat.Model) error {
 	}
 	for blocks := 0; ; blocks++ {
 		for listen := true; listen; listen = background.Linger() {
-			if err := run.Run(ctx); err != nil {
+			if err := proceed(ctx); err != nil {
 				return err
 			}
 		}

@@ -22,6 +22,10 @@ type Agent struct {
 	Type      Type
 	// Model is the one to use. When empty it is the type's, or else the run's.
 	Model string
+	// Runner, if set, takes the place of the built-in loop and its model.
+	Runner *Runner
+	// Scratch, if set, runs f and then undoes what it wrote in the Workspace.
+	Scratch func(ctx context.Context, f func() error) error
 	// Kit holds the user's rules and extensions. When nil there are none.
 	Kit *Kit
 	// Authority is the run's or the parent's. The type can only narrow it.

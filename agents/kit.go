@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"coppice/agents/internal/catalog"
 	"coppice/agents/internal/hook"
@@ -28,6 +29,7 @@ type KitSources struct {
 	// Rules add to those of the settings files. Approved ones are a person's answers, and outrank ask rules.
 	Rules, Approved []Rule
 	Models          Models
+	Runners         Runners
 	// Trusted lets what Grants lists apply.
 	Trusted bool
 	// Tools are those that agents will be given beside the built-in ones. Only their names are used.
@@ -51,6 +53,8 @@ type Kit struct {
 	excludes []string
 	servers  []mcpclient.Entry
 	pool     *mcpclient.Pool
+	// limits holds the last usage limit of each runner, as a *RunnerError by name.
+	limits sync.Map
 }
 
 // LoadKit reads the user's files, and starts nothing. It fails only for a file that

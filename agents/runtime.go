@@ -46,14 +46,17 @@ func NewRuntime() *Runtime {
 
 // Run drives a from wherever its transcript ends until it has finished. It returns
 // the last message so far even with an error, which is ErrTurnLimit, ErrStuck, ErrHalted,
-// a *ModelError, the cause of the context's end, or a fault of the transcript or of a itself.
+// a *ModelError, a *RunnerError, the cause of the context's end, or a fault of the transcript or of a itself.
 func (r *Runtime) Run(ctx context.Context, a Agent) (lastMessage string, err error) {
 	past, err := history.Load(ctx, a.Transcript)
 	if err != nil {
 		return "", err
 	}
 	actor := newActor(a, past)
-	model, err := r.model(actor)
+	var model chat.Model
+	if a.Runner == nil {
+		model, err = r.model(actor)
+	}
 	if err == nil {
 		err = actor.work(ctx, model)
 	}

@@ -15,8 +15,8 @@ type Type struct {
 	// Tools names the tools that the agent is offered, where they exist. "*" stands for all.
 	Tools  []string
 	Source string
-	// Model is inherited when empty.
-	Model string
+	// Model and Runner are inherited when empty.
+	Model, Runner string
 	// ReadOnly agents have no tool that writes files. What their commands write must not land.
 	ReadOnly bool
 	Prompt   string

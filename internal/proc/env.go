@@ -69,7 +69,7 @@ func MarkKeys(env, names []string) []string {
 func ProviderKeys(env []string) (names []string) {
 	names = strings.Fields(Getenv(env, markedKeys))
 	for _, entry := range env {
-		if name, _, _ := strings.Cut(entry, "="); strings.HasSuffix(name, "_API_KEY") || strings.HasSuffix(name, "_AUTH_TOKEN") {
+		if name, _, _ := strings.Cut(entry, "="); strings.HasSuffix(name, "_API_KEY") || strings.HasSuffix(name, "_AUTH_TOKEN") || strings.HasSuffix(name, "_OAUTH_TOKEN") {
 			names = append(names, name)
 		}
 	}

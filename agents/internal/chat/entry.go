@@ -31,6 +31,9 @@ type Entry struct {
 	ID   string    `json:"id,omitempty"`
 	Body string    `json:"body,omitempty"`
 
+	// Runner is set on what tells of a turn of another vendor's program, which no model is shown again.
+	Runner string `json:"runner,omitempty"`
+
 	Tools []ToolDef `json:"tools,omitempty"`
 
 	Model  string  `json:"model,omitempty"`

@@ -26,6 +26,8 @@ type Definition struct {
 	Tools, DisallowedTools []string
 	// Model is an alias, an id, another product's name for a model, or "" to inherit.
 	Model string
+	// Runner names what drives the agent, or is "" to inherit.
+	Runner string
 	// PermissionMode is default, acceptEdits, plan, dontAsk or bypassPermissions.
 	PermissionMode string
 	// Isolation is worktree or remote.
@@ -50,7 +52,7 @@ type Definition struct {
 var keys = frontmatter.Keys{
 	Prose: []string{"description", "initialPrompt"},
 	Other: []string{
-		"name", "tools", "disallowedTools", "model", "permissionMode", "isolation", "memory",
+		"name", "tools", "disallowedTools", "model", "runner", "permissionMode", "isolation", "memory",
 		"background", "maxTurns", "paths", "skills", "mcpServers", "hooks", "color", "effort",
 	},
 }
@@ -70,6 +72,7 @@ func parse(file catalog.File, doc *frontmatter.Document) (Definition, error) {
 		Tools:           catalog.CurrentTools(doc.List("tools")),
 		DisallowedTools: catalog.CurrentTools(doc.List("disallowedTools")),
 		Model:           catalog.Model(doc.Word("model")),
+		Runner:          doc.Word("runner"),
 		PermissionMode:  cmp.Or(modeAliases[mode], mode),
 		Isolation:       doc.OneOf("isolation", "worktree", "remote"),
 		Memory:          doc.OneOf("memory", "user", "project", "local"),

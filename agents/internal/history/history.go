@@ -51,6 +51,9 @@ type History struct {
 	planning   *bool
 	skills     []string
 	background []string
+
+	conversation Conversation
+	served       []string
 }
 
 // Load reads a transcript.
@@ -88,6 +91,10 @@ func (h *History) Append(ctx context.Context, entries ...chat.Entry) error {
 }
 
 func (h *History) apply(e chat.Entry) {
+	if e.Runner != "" {
+		h.applyRelayed(e)
+		return
+	}
 	switch e.Kind {
 	case chat.KindSetup:
 		h.setup = e

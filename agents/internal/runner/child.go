@@ -24,7 +24,7 @@ const (
 
 var errLingered = errors.New("finished without exiting")
 
-// Child is a running program. Its caller must call End.
+// Child is a running program. Its caller must call End or Wait.
 type Child struct {
 	Stdin io.WriteCloser
 	// Stdout ends when the program does, even if something that it started holds the pipe.
@@ -100,11 +100,16 @@ func (c *Child) Stderr() string { return strings.TrimSpace(c.stderr.String()) }
 // End closes the program's input, and kills it unless it exits soon, which is no error. It returns
 // the cause of the context's end, or for a bad exit status an *Error with the program's Stderr.
 func (c *Child) End() error {
-	defer c.release()
 	_ = c.Stdin.Close() // the adapter may have done so
 	go func() { _, _ = io.Copy(io.Discard, c.output) }()
 	defer c.turn.Watchdog.Hold()()
 	defer time.AfterFunc(exitGrace, func() { c.kill(errLingered) }).Stop()
+	return c.Wait()
+}
+
+// Wait is End for a program that shows by exiting that it has finished.
+func (c *Child) Wait() error {
+	defer c.release()
 	err := c.process.Wait()
 	if errors.Is(err, errLingered) {
 		c.turn.Host.Note(c.turn.Command[0] + " had finished but did not exit, and was ended.")

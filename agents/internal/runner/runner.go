@@ -24,6 +24,9 @@ type Traits struct {
 	Resumes bool
 	// Tools says that it attaches Turn.Tools.
 	Tools bool
+	// AsksAlways says that no call of its own tools runs without Host.Permit, and that it passes on Host.Mail.
+	// Otherwise mail follows the results of Coppice's tools, and what it writes in plan mode is thrown away.
+	AsksAlways bool
 	// Borrows names the built-in tools, such as Bash, that Turn.Tools must offer because its own are off.
 	Borrows []string
 	// Files are gitignore patterns for what it writes into its folder for itself.
@@ -57,7 +60,11 @@ type Turn struct {
 	Bypass bool
 
 	Tools Server
-	Host  Host
+	// Private is a folder for this turn's files, such as settings, which no sandboxed command can reach.
+	Private string
+	Host    Host
+	// Report replaces the last Host.Said as the agent's report, for a program whose answer comes in pieces.
+	Report func(text string)
 	// Watchdog is fed by Start's pipes, and held while Coppice keeps the program waiting.
 	Watchdog *Watchdog
 }
@@ -67,7 +74,22 @@ const ServerName = "coppice"
 
 // Server is an MCP server on standard input and output, which needs no environment. Its calls
 // are judged by Coppice, so a program need not ask about them, and they can take hours.
-type Server struct{ Command []string }
+type Server struct {
+	Command []string
+	// Names are those of its tools.
+	Names []string
+}
+
+// JSON returns the server in the form of .mcp.json. With alwaysLoad, Claude Code waits for its tools and shows them at once.
+func (s Server) JSON() []byte {
+	type entry struct {
+		Command    string   `json:"command"`
+		Args       []string `json:"args"`
+		AlwaysLoad bool     `json:"alwaysLoad"`
+	}
+	text, _ := json.Marshal(map[string]map[string]entry{"mcpServers": {ServerName: {s.Command[0], s.Command[1:], true}}}) // text always has an encoding
+	return text
+}
 
 // Host is what an adapter reports to. It is safe for concurrent use. A report is stored before
 // it returns, and one that cannot be stored ends the turn's context.
