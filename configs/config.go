@@ -50,6 +50,9 @@ type Config struct {
 	Cron   Cron   `json:"cron" cbor:"-"`
 	Keys   Keys   `json:"keys" cbor:"-"`
 	Notify Notify `json:"notify" cbor:"-"`
+	// Project is the repository's name on the server that NATS names.
+	Project string `json:"project" cbor:"-"`
+	NATS    NATS   `json:"nats" cbor:"-"`
 }
 
 // Permissions holds the rules of all sources together.

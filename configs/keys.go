@@ -57,6 +57,15 @@ var keys = []key{
 	newKey("notify.webhook", "", webhook).needsTrust(always),
 	newKey("notify.format", "slack", oneOf("slack", "ntfy")).needsTrust(always),
 	newKey("notify.command", "", command).needsTrust(always),
+	newKey("project", "", projectName).needsTrust(always),
+	newKey("nats.url", "", natsURL).needsTrust(always).hidingPasswords(),
+	newKey("nats.credentials", "", optionalPath).needsTrust(always),
+	newKey("nats.nkey", "", optionalPath).needsTrust(always),
+	newKey("nats.token_file", "", optionalPath).needsTrust(always),
+	newKey("nats.tls.ca", "", optionalPath).needsTrust(always),
+	newKey("nats.tls.cert", "", optionalPath).needsTrust(always),
+	newKey("nats.tls.key", "", optionalPath).needsTrust(always),
+	newKey("nats.replicas", 0, between(0, 5)).needsTrust(always),
 }
 
 // key is one setting. A dot in its name is a level of nesting in the file.

@@ -71,6 +71,10 @@ func Load(s Sources) (Config, Origins, error) {
 	if config.Keys.File != "" {
 		config.Sandbox.Hidden = append(config.Sandbox.Hidden, config.Keys.File)
 	}
+	config.Sandbox.Hidden = append(config.Sandbox.Hidden, config.NATS.secrets()...)
+	if err := config.checkCluster(l.sources); err != nil {
+		return Config{}, nil, err
+	}
 	var origins Origins
 	for _, k := range keys {
 		origins = append(origins, Origin{Key: k.name, Value: k.show(l.settings), Source: l.sources[k.name]})

@@ -96,6 +96,8 @@ fallback_model: small
 providers: {local: {url: "http://localhost/v1"}}
 aliases: {small: local/tiny}
 models: {small: {context: 4096}}
+project: shop
+nats: {url: ["tls://a:1", "nats://b"], credentials: /c, nkey: /n, token_file: /t, tls: {ca: /ca, cert: /cert, key: /key}, replicas: 5}
 `})
 	want := configs.Config{
 		Target: "1.10", Gate: "true", GateTimeout: configs.Duration(90 * time.Minute), Setup: "npm ci",
@@ -109,6 +111,10 @@ models: {small: {context: 4096}}
 	want.Permissions = configs.Permissions{Allow: rules("Read"), Ask: rules("Edit"), Deny: rules("Bash")}
 	want.Cron = configs.Cron{DailyBudgetUSD: 7, MaxFailures: 1, MaxWait: configs.Duration(time.Minute), Listen: "8377"}
 	want.Keys, want.Sandbox.Hidden = configs.Keys{File: "~/keys", Command: "pass"}, append(want.Sandbox.Hidden, "~/keys")
+	want.Project, want.Sandbox.Hidden = "shop", append(want.Sandbox.Hidden, "/c", "/n", "/t", "/cert", "/key")
+	want.NATS = configs.NATS{
+		URL: "tls://a:1,nats://b", Credentials: "/c", NKey: "/n", TokenFile: "/t", TLS: configs.TLS{CA: "/ca", Cert: "/cert", Key: "/key"}, Replicas: 5,
+	}
 	want.Notify = configs.Notify{Desktop: true, Webhook: "${HOOK}", Format: "ntfy", Command: "mail"}
 	want.FallbackModel, want.Providers = "small", []configs.Provider{{Name: "local", URL: "http://localhost/v1", API: "chat"}}
 	want.Aliases, want.Models = []configs.Alias{{Name: "small", Model: "local/tiny"}}, []configs.ModelSpec{{Name: "small", Context: 4096}}

@@ -21,11 +21,12 @@ const subjectPrefix = "coppice."
 // storeTimeout is generous because a write waits for a disk that builds keep busy.
 const storeTimeout = 2 * time.Minute
 
-// Bus is one connection. It does not reconnect: whoever holds it knows how to
-// bring the daemon back, and dials again.
+// Bus is a connection to a daemon's own server, to an outside one, or to both. The
+// first does not reconnect: whoever holds it knows how to bring the daemon back, and dials again.
 type Bus struct {
 	conn    *nats.Conn
 	streams jetstream.JetStream
+	cluster *cluster
 }
 
 // Dial connects to the server behind a unix socket.
@@ -53,8 +54,16 @@ func connect(options ...nats.Option) (*Bus, error) {
 
 // Close sends what is buffered and disconnects.
 func (b *Bus) Close() {
-	_ = b.conn.FlushTimeout(time.Second) // a dead server needs no farewell
-	b.conn.Close()
+	hangUp := func(conn *nats.Conn) {
+		_ = conn.FlushTimeout(time.Second) // a dead server needs no farewell
+		conn.Close()
+	}
+	if b.conn != nil {
+		hangUp(b.conn)
+	}
+	if b.cluster != nil {
+		hangUp(b.cluster.conn)
+	}
 }
 
 // classify marks the errors that a new connection could cure.
@@ -63,7 +72,7 @@ func (b *Bus) classify(err error) error {
 		return err
 	}
 	_, broken := errors.AsType[*net.OpError](err)
-	if broken || b.conn.IsClosed() || errors.Is(err, nats.ErrNoResponders) {
+	if broken || b.conn != nil && b.conn.IsClosed() || errors.Is(err, nats.ErrNoResponders) {
 		return fmt.Errorf("%w: %w", ErrDisconnected, err)
 	}
 	return err

@@ -21,8 +21,19 @@ type Journal[Record any] string
 // Position identifies a stored record. Zero stands before the first.
 type Position uint64
 
-// Create makes the journal's stream, unless it exists.
-func (j Journal[Record]) Create(ctx context.Context, bus *Bus) error {
+// Create makes the journal's stream, unless it exists. If the bus has a Lease, it
+// becomes the only writer: the server refuses whatever an earlier holder sends later.
+func (j Journal[Record]) Create(ctx context.Context, bus *Bus) error { return j.create(ctx, bus, true) }
+
+// CreateShared is Create for a journal that others write too.
+func (j Journal[Record]) CreateShared(ctx context.Context, bus *Bus) error {
+	return j.create(ctx, bus, false)
+}
+
+func (j Journal[Record]) create(ctx context.Context, bus *Bus, fenced bool) error {
+	if bus.cluster != nil {
+		return j.wrap(bus, "create", j.on(bus).open(ctx, fenced))
+	}
 	_, err := bus.streams.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
 		Name: j.stream(), Subjects: []string{j.subject(">")},
 		Storage:      jetstream.FileStorage,
@@ -34,20 +45,28 @@ func (j Journal[Record]) Create(ctx context.Context, bus *Bus) error {
 // Append stores a record if last is still the key's last position. When it
 // returns nil, the record is on disk.
 func (j Journal[Record]) Append(ctx context.Context, bus *Bus, key string, last Position, record Record) (Position, error) {
-	position, err := j.publish(ctx, bus, key, record, jetstream.WithExpectLastSequencePerSubject(uint64(last)))
+	position, err := j.publish(ctx, bus, key, record, &last)
 	return max(position, last), err
 }
 
 // Add is Append with no condition, for a journal that has one writer.
 func (j Journal[Record]) Add(ctx context.Context, bus *Bus, key string, record Record) error {
-	_, err := j.publish(ctx, bus, key, record)
+	_, err := j.publish(ctx, bus, key, record, nil)
 	return err
 }
 
-func (j Journal[Record]) publish(ctx context.Context, bus *Bus, key string, record Record, options ...jetstream.PublishOpt) (Position, error) {
+func (j Journal[Record]) publish(ctx context.Context, bus *Bus, key string, record Record, last *Position) (Position, error) {
 	data, err := encode(record)
 	if err != nil {
 		return 0, err
+	}
+	if bus.cluster != nil {
+		position, err := j.on(bus).append(ctx, key, last, data)
+		return position, j.wrap(bus, "store", err)
+	}
+	var options []jetstream.PublishOpt
+	if last != nil {
+		options = append(options, jetstream.WithExpectLastSequencePerSubject(uint64(*last)))
 	}
 	killpoint.Reach("before-store-" + string(j))
 	ack, err := bus.streams.Publish(ctx, j.subject(key), data, options...)
@@ -63,6 +82,10 @@ func (j Journal[Record]) publish(ctx context.Context, bus *Bus, key string, reco
 
 // Read returns a key's records after a position, and the position of the last.
 func (j Journal[Record]) Read(ctx context.Context, bus *Bus, key string, after Position) ([]Record, Position, error) {
+	if bus.cluster != nil {
+		records, last, err := readCluster[Record](ctx, j.on(bus), key, after)
+		return records, last, j.wrap(bus, "read", err)
+	}
 	records, last, err := j.scan(ctx, bus, jetstream.ConsumerConfig{
 		FilterSubject: j.subject(key), DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: uint64(after) + 1,
 	})
@@ -77,6 +100,10 @@ func (j Journal[Record]) All(ctx context.Context, bus *Bus) ([]Record, error) {
 
 // Latest returns the last record of every key, oldest first.
 func (j Journal[Record]) Latest(ctx context.Context, bus *Bus) ([]Record, error) {
+	if bus.cluster != nil {
+		records, err := latestInCluster[Record](ctx, j.on(bus))
+		return records, j.wrap(bus, "read", err)
+	}
 	records, _, err := j.scan(ctx, bus, jetstream.ConsumerConfig{
 		FilterSubject: j.subject(">"), DeliverPolicy: jetstream.DeliverLastPerSubjectPolicy,
 	})
@@ -85,18 +112,15 @@ func (j Journal[Record]) Latest(ctx context.Context, bus *Bus) ([]Record, error)
 
 // Has reports whether a key has records.
 func (j Journal[Record]) Has(ctx context.Context, bus *Bus, key string) (bool, error) {
-	stream, err := bus.streams.Stream(ctx, j.stream())
-	if err == nil {
-		_, err = stream.GetLastMsgForSubject(ctx, j.subject(key))
-	}
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return false, nil
-	}
-	return err == nil, j.wrap(bus, "read", err)
+	end, err := j.End(ctx, bus, key)
+	return end > 0, err
 }
 
 // Delete removes all of a key's records.
 func (j Journal[Record]) Delete(ctx context.Context, bus *Bus, key string) error {
+	if bus.cluster != nil {
+		return j.wrap(bus, "delete from", j.on(bus).delete(ctx, key))
+	}
 	stream, err := bus.streams.Stream(ctx, j.stream())
 	if err == nil {
 		err = stream.Purge(ctx, jetstream.WithPurgeSubject(j.subject(key)))
@@ -133,6 +157,8 @@ func (j Journal[Record]) scan(ctx context.Context, bus *Bus, config jetstream.Co
 	}
 	return records, last, nil
 }
+
+func (j Journal[Record]) on(bus *Bus) clusterJournal { return bus.cluster.journal(string(j)) }
 
 func (j Journal[Record]) stream() string { return "coppice_" + string(j) }
 

@@ -1,5 +1,5 @@
-// Package messaging carries and stores Coppice's records on NATS: an embedded
-// server, typed requests, append-only journals and a work queue.
+// Package messaging carries and stores Coppice's records on NATS: an embedded server
+// or an outside cluster, typed requests, append-only journals, a work queue, blobs and a lease.
 package messaging
 
 import (

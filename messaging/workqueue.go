@@ -9,6 +9,7 @@ import (
 
 // WorkQueue names a queue that hands each item to one of its takers. It lives
 // in memory: after a restart, whoever fills it does so again from a journal.
+// It is always on the daemon's own server, so it needs a bus that is Local.
 type WorkQueue[Item any] string
 
 // Create makes the queue, unless it exists.
