@@ -1,0 +1,256 @@
+package agents
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"coppice/agents/internal/tooltest"
+	"coppice/internal/playback"
+	"coppice/internal/proc"
+)
+
+// program is a runner on the played-back model, and how its model spells calls.
+type program struct {
+	name string
+	// runner returns one that keeps its files in home, and reaches the server.
+	runner func(t *testing.T, home string, server *playback.Server) Runner
+	// shell runs a command, and coppice calls one of Coppice's tools.
+	shell   func(command string) playback.Call
+	coppice func(tool, input string) playback.Call
+	// aside, if set, reports a request that is no turn of the agent's, such as one for a title.
+	aside func(playback.Request) bool
+	// meters says that it reports tokens, and asks that it lets Coppice judge its commands.
+	meters, asks bool
+}
+
+var programs = []program{{
+	name: "command", shell: bashCall, coppice: prefixedCall,
+	runner: func(t *testing.T, _ string, server *playback.Server) Runner {
+		self, err := os.Executable()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return Runner{Kind: "command", Command: []string{self, fakeArgument, "{{conversation}}", "{{mcp}}", "{{prompt}}"}, Env: server.Env()}
+	},
+}, {
+	name: "claude", shell: bashCall, coppice: prefixedCall, meters: true, asks: true,
+	runner: func(t *testing.T, _ string, server *playback.Server) Runner {
+		return Runner{
+			Kind: "claude", Command: []string{installed(t, "COPPICE_TEST_CLAUDE")}, Model: "sonnet",
+			Env: append(server.Env(), "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_MAX_RETRIES=0"),
+		}
+	},
+}}
+
+func bashCall(command string) playback.Call {
+	input, _ := json.Marshal(map[string]string{"command": command})
+	return playback.Call{Name: "Bash", Input: playback.JSON(input)}
+}
+
+func prefixedCall(tool, input string) playback.Call {
+	return playback.Call{Name: "mcp__coppice__" + tool, Input: playback.JSON(input)}
+}
+
+// installed returns the real program that a variable names.
+func installed(t *testing.T, variable string) string {
+	t.Helper()
+	if os.Getenv(variable) == "" && os.Getenv("CI") != "" {
+		t.Fatalf("CI needs $%s", variable)
+	} else if os.Getenv(variable) == "" {
+		t.Skipf("needs $%s, the real program from npm", variable)
+	}
+	return os.Getenv(variable)
+}
+
+// contract is a fixture whose agent runs on a program.
+type contract struct {
+	*fixture
+	program
+	turnsMu sync.Mutex
+	turns   []playback.Request
+}
+
+func calling(calls ...playback.Call) reply { return reply{Calls: calls} }
+
+// play gives the model's replies in the order of the requests. The last one repeats.
+func (p program) play(t *testing.T, replies ...reply) *contract {
+	c := &contract{program: p}
+	c.fixture = newFixtureOf(t, func(_ int, r playback.Request) reply {
+		if p.aside != nil && p.aside(r) {
+			return reply{Text: "Aside"}
+		}
+		c.turnsMu.Lock()
+		defer c.turnsMu.Unlock()
+		c.turns = append(c.turns, r)
+		return replies[min(len(c.turns), len(replies))-1]
+	})
+	home := t.TempDir()
+	r := p.runner(t, home, c.server)
+	r.Name, r.Env = p.name, append([]string{"HOME=" + home}, r.Env...)
+	c.Runner, c.Env = &r, c.slot.Repo.Env // no key of Coppice's own
+	return c
+}
+
+// heard requires the parts somewhere in a turn's request.
+func (c *contract) heard(turn int, parts ...string) {
+	c.t.Helper()
+	c.turnsMu.Lock()
+	defer c.turnsMu.Unlock()
+	if turn >= len(c.turns) {
+		c.t.Fatalf("only %d turns were taken", len(c.turns))
+	}
+	for _, part := range parts {
+		if body := string(c.turns[turn].Body); !strings.Contains(body, part) {
+			c.t.Fatalf("turn %d lacks %q; it was last told %.2000q", turn, part, c.turns[turn].LastText)
+		}
+	}
+}
+
+func (c *contract) logs() string {
+	entries, _ := c.store.Load(c.t.Context())
+	var text strings.Builder
+	for _, e := range entries {
+		text.WriteString(e.Text() + "\n")
+	}
+	return text.String()
+}
+
+func (c *contract) file(name string) string {
+	text, _ := os.ReadFile(filepath.Join(c.slot.Dir(), name))
+	return strings.TrimSpace(string(text))
+}
+
+func (c *contract) failsWith(parts ...string) *RunnerError {
+	c.t.Helper()
+	_, err := c.run()
+	failure, ok := errors.AsType[*RunnerError](err)
+	if !ok {
+		c.t.Fatalf("Run = %v, want a RunnerError", err)
+	}
+	contains(c.t, failure.Error(), parts...)
+	return failure
+}
+
+var runnerContract = map[string]func(*testing.T, program){
+	"works in its folder, with Coppice's tools, mail and logs": func(t *testing.T, p program) {
+		c := p.play(t, calling(p.shell("echo new >a.txt")), calling(p.coppice("Ping", "{}")), reply{Text: "All done."})
+		box := &forgetfulMailbox{arrives: make(chan Input, 1)}
+		c.Mail, c.Type.Prompt = box, "Be a good type."
+		var caller Authority
+		c.addTool(ToolSpec{Name: "Ping", Description: "Pings."}, func(_ context.Context, call Call) (string, error) {
+			caller = call.Authority
+			box.arrives <- Input{ID: "letter", Text: "A letter for you."}
+			return "Pong!", nil
+		})
+		c.finishes("All done.")
+		c.heard(0, "Be a good type.", "The brief.")
+		c.heard(2, "Pong!", "A letter for you.")
+		contains(t, c.logs(), "> The brief.", "> A letter for you.", "All done.")
+		if c.file("a.txt") != "new" || caller.Mode != c.Authority.Mode {
+			t.Errorf("a.txt holds %q, and the tool's caller had %+v", c.file("a.txt"), caller)
+		}
+		if used := c.usage(); p.meters && (used.OutputTokens == 0 || used.InputTokens == 0) {
+			t.Errorf("it used %+v", used)
+		}
+	},
+	"takes up its conversation in another folder": func(t *testing.T, p program) {
+		c := p.play(t, calling(p.shell("echo tell''tale")), reply{Text: "First try."}, calling(p.shell("echo new >a.txt")), reply{Text: "Mended."})
+		c.finishes("First try.")
+		c.finishes("First try.") // with nothing new, it is not started
+		c.slot = tooltest.NewWorkspace(t, map[string]string{"a.txt": "old\n"})
+		c.Workspace, c.Inputs = c.slot, append(c.Inputs, Input{ID: "red", Text: "-- The gate is red."})
+		c.finishes("Mended.")
+		c.heard(2, "telltale", "The gate is red.", "Your working folder is now "+c.slot.Dir())
+		if c.file("a.txt") != "new" {
+			t.Errorf("in the new folder, a.txt holds %q", c.file("a.txt"))
+		}
+	},
+	"is stopped with all that it started, and goes on": func(t *testing.T, p program) {
+		c := p.play(t, calling(p.shell("echo $$ >pid.new && mv pid.new pid && sleep 600")), reply{Text: "Back again."})
+		ctx, stop := context.WithCancelCause(t.Context())
+		go func() {
+			for c.file("pid") == "" && ctx.Err() == nil {
+				time.Sleep(10 * time.Millisecond)
+			}
+			stop(errCrash)
+		}()
+		if _, err := c.runtime.Run(ctx, c.Agent); !errors.Is(err, errCrash) {
+			t.Fatalf("Run = %v", err)
+		}
+		if pid, _ := strconv.Atoi(c.file("pid")); proc.Alive(pid) {
+			t.Error("its command lives on")
+		}
+		c.finishes("Back again.")
+		c.heard(1, "The brief.")
+	},
+	"has the rules hold for Coppice's tools": func(t *testing.T, p program) {
+		c := p.play(t, calling(p.coppice("Ping", "{}")), reply{Text: "Refused."})
+		c.withRules(Rule{Decision: "ask", Text: "Ping"})
+		c.Ask = func(context.Context, Question) (Answer, error) { return Answer{By: "Ann", Text: "Not today."}, nil }
+		c.addTool(ToolSpec{Name: "Ping", Description: "Pings."}, func(context.Context, Call) (string, error) {
+			t.Error("the tool ran")
+			return "", nil
+		})
+		c.finishes("Refused.")
+		c.heard(1, "Not today.")
+	},
+	"asks a person about a command": func(t *testing.T, p program) {
+		if !p.asks {
+			t.Skip("it has no way to ask")
+		}
+		c := p.play(t, calling(p.shell("touch yes")), calling(p.shell("touch no")), reply{Text: "Half done."})
+		c.Authority = NewAuthority("default", false)
+		var asked []string
+		c.Ask = func(_ context.Context, q Question) (Answer, error) {
+			asked = append(asked, q.Text)
+			return Answer{Approved: strings.Contains(q.Text, "yes"), By: "Ann"}, nil
+		}
+		c.finishes("Half done.")
+		made, _ := filepath.Glob(filepath.Join(c.slot.Dir(), "[yn][eo]*"))
+		if len(asked) != 2 || len(made) != 1 || filepath.Base(made[0]) != "yes" {
+			t.Errorf("it asked %q and made %q", asked, made)
+		}
+	},
+	"is ended when silent": func(t *testing.T, p program) {
+		c := p.play(t, reply{Delay: time.Hour})
+		c.Runner.Silence = time.Second
+		c.failsWith("printed nothing for 1s")
+	},
+	"is missing": func(t *testing.T, p program) {
+		c := p.play(t, reply{})
+		c.Runner.Command[0] = "no-such-program"
+		c.failsWith("no-such-program is not installed")
+	},
+	"has no login": func(t *testing.T, p program) {
+		if failure := p.play(t, reply{Status: 401}).failsWith("no valid login"); !failure.PausedUntil.IsZero() {
+			t.Error("it was paused")
+		}
+	},
+}
+
+func (c *contract) withRules(rules ...Rule) {
+	var err error
+	if c.Kit, err = LoadKit(KitSources{Env: c.Env, Rules: rules, Tools: []Tool{NewTool[struct{}](ToolSpec{Name: "Ping"}, nil)}}); err != nil {
+		c.t.Fatal(err)
+	}
+}
+
+// TestRunnerContract takes one program at a time, since each is a large process.
+func TestRunnerContract(t *testing.T) {
+	t.Parallel()
+	for _, p := range programs {
+		t.Run(p.name, func(t *testing.T) {
+			for name, check := range runnerContract {
+				t.Run(name, func(t *testing.T) { check(t, p) })
+			}
+		})
+	}
+}
