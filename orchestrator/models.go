@@ -125,7 +125,10 @@ func (c *Client) checkKey() Check {
 }
 
 // daemonEnv marks the configured keys, which a daemon is not to be started with.
-func (c *Client) daemonEnv() []string {
+func (c *Client) daemonEnv() []string { return proc.MarkKeys(c.options.Env, c.KeyVariables()) }
+
+// KeyVariables names the variables that hold the keys of the configured providers.
+func (c *Client) KeyVariables() []string {
 	config, _ := c.place.Settings() // whatever needs the configuration reports its mistakes
-	return proc.MarkKeys(c.options.Env, config.KeyVariables())
+	return config.KeyVariables()
 }

@@ -34,7 +34,7 @@ func (a *app) initCommand() *cobra.Command {
 			if client.Root() == "" {
 				return usageError(errors.New("a bare repository has no files to look at, and no place for " + configs.FileName))
 			}
-			setups, err := a.planClients(client.Root(), named)
+			setups, err := a.planClients(client.Root(), named, client.KeyVariables())
 			if err != nil {
 				return err
 			}

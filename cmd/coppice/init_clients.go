@@ -22,14 +22,14 @@ type clientSetup struct {
 }
 
 // planClients covers the programs that were named, or else those that seem to be in use.
-func (a *app) planClients(root string, named []string) ([]clientSetup, error) {
+func (a *app) planClients(root string, named, keys []string) ([]clientSetup, error) {
 	for _, name := range named {
 		if _, known := clients.Find(name); !known {
 			return nil, usageError(fmt.Errorf("--client %q is not known; use claude or codex", name))
 		}
 	}
 	setups := []clientSetup{}
-	for _, program := range clients.All() {
+	for _, program := range clients.All(keys...) {
 		_, missing := proc.LookPath(program.Name, os.Environ())
 		asked := slices.Contains(named, program.Name)
 		if !asked && (len(named) > 0 || missing != nil && !program.InUse(root)) {

@@ -65,6 +65,9 @@ func (a *app) runSession(ctx context.Context, client *orchestrator.Client, name 
 	if filepath.Base(command[0]) == "claude" && slices.ContainsFunc(command, func(arg string) bool { return strings.HasPrefix(arg, "--settings") }) {
 		a.warn("your --settings replaces the mail hook, so mail is announced only by Coppice's tools")
 	}
+	if clients.CannotAsk(command) {
+		a.warn("codex exec cannot ask, so it calls Coppice's tools unasked; your deny rules hold")
+	}
 
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, os.Interrupt, syscall.SIGQUIT, syscall.SIGTERM)
@@ -74,7 +77,7 @@ func (a *app) runSession(ctx context.Context, client *orchestrator.Client, name 
 	defer signal.Stop(signals)
 	ctx = context.WithoutCancel(ctx) // a Ctrl-C that was meant for the program has ended ctx
 	code, told, err := a.attend(ctx, session, signals, proc.Command{
-		Args: clients.Connect(command, cmp.Or(a.options().Executable, "coppice"), tree.Dir), Dir: tree.Dir,
+		Args: clients.Connect(command, cmp.Or(a.options().Executable, "coppice"), tree.Dir, client.KeyVariables()...), Dir: tree.Dir,
 		Env: append(proc.Without(session.Env(), "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"), "PWD="+tree.Dir),
 	})
 	if err != nil {

@@ -54,7 +54,7 @@ func TestFilesKeepEveryByte(t *testing.T) {
 func TestUnreadableFilesAreRefused(t *testing.T) {
 	for text, add := range map[string]func(string) (string, error){
 		"[]": addServer, "null": addServer, `{"mcpServers": []}`: addServer, `{"a": 1,}`: addServer, `{"hooks": {"Stop": {}}}`: addHooks,
-		"mcp_servers = {a = {command = 'a'}}": addCodexServer, "model = ": addCodexServer,
+		"mcp_servers = {a = {command = 'a'}}": codexServer{}.add, "model = ": codexServer{}.add,
 	} {
 		if after, err := add(text); err == nil {
 			t.Errorf("%q became %q", text, after)

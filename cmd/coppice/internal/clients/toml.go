@@ -8,12 +8,12 @@ import (
 	"github.com/pelletier/go-toml/v2"
 )
 
-// addCodexServer appends a table, so comments and layout stay.
-func addCodexServer(text string) (string, error) {
+// add appends a table, so comments and layout stay.
+func (s codexServer) add(text string) (string, error) {
 	if has, err := hasCodexServer(text); has || err != nil {
 		return text, err
 	}
-	table := "[mcp_servers.coppice]\ncommand = \"coppice\"\nargs = [\"mcp\"]\nenv_vars = " + strings.ReplaceAll(encode(forwarded), ",", ", ") + "\n"
+	table := "[mcp_servers.coppice]\ncommand = \"coppice\"\nargs = [\"mcp\"]\nenv_vars = " + strings.ReplaceAll(encode(s.variables), ",", ", ") + "\n"
 	if text != "" {
 		table = "\n" + table
 	}
