@@ -33,8 +33,9 @@ type asker func(args ...string) string
 type packageTool struct {
 	name string
 	// Without a variable that starts with prefix or one of the files, relative to
-	// the home folder, the tool has its defaults. It is then asked only when the
-	// proxy needs to know, since some take a second to answer.
+	// the home folder, the tool has only the machine's settings, which it can read
+	// in the sandbox too. It is then asked only when the proxy needs to know, since
+	// some take a second to answer.
 	prefix string
 	files  []string
 	// quick tools are always asked at the start.
@@ -42,7 +43,7 @@ type packageTool struct {
 	ask   func(asker) report
 }
 
-// settings returns a text that changes when the tool's settings do, and is "" for its defaults.
+// settings returns a text that changes when the tool's settings do, and is "" if the user has none.
 func (t packageTool) settings(env []string) string {
 	var text strings.Builder
 	for _, variable := range env {
@@ -53,7 +54,7 @@ func (t packageTool) settings(env []string) string {
 	for _, file := range t.files {
 		if below, ok := strings.CutPrefix(file, ".config/"); ok {
 			file = filepath.Join(xdgDir(env, "XDG_CONFIG_HOME", ".config"), below)
-		} else if !filepath.IsAbs(file) {
+		} else {
 			file = filepath.Join(proc.Getenv(env, "HOME"), file)
 		}
 		content, _ := os.ReadFile(file) // most do not exist

@@ -13,9 +13,9 @@ import (
 
 var packageTools = []packageTool{
 	{name: "go", prefix: "GO", files: []string{".config/go/env"}, quick: true, ask: askGo},
-	{name: "npm", prefix: "NPM_CONFIG_", files: []string{".npmrc", "/etc/npmrc", "/usr/etc/npmrc", "/usr/local/etc/npmrc"}, ask: askNPM},
+	{name: "npm", prefix: "NPM_CONFIG_", files: []string{".npmrc"}, ask: askNPM},
 	{name: "yarn", prefix: "YARN_", files: []string{".yarnrc", ".yarnrc.yml"}, ask: askYarn},
-	{name: "pip", prefix: "PIP_", files: []string{".config/pip/pip.conf", ".pip/pip.conf", "/etc/pip.conf"}, ask: askPip},
+	{name: "pip", prefix: "PIP_", files: []string{".config/pip/pip.conf", ".pip/pip.conf"}, ask: askPip},
 }
 
 var webAddress = regexp.MustCompile(`https?://[^\s,|'"\\]+`)
