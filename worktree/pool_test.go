@@ -202,7 +202,7 @@ func (y *yard) spiedLease() (Lease, func() []string) {
 	return lease, func() []string {
 		defer bin.Write("calls", "")
 		// Settings are read again now and then.
-		return slices.DeleteFunc(strings.Fields(bin.Read("calls")), func(call string) bool { return call == "config" })
+		return slices.DeleteFunc(strings.Fields(bin.Read("calls")), func(call string) bool { return call == "config" || call == "var" })
 	}
 }
 
@@ -213,9 +213,9 @@ func TestGitProcessesForOneTask(t *testing.T) {
 	lease, calls := y.spiedLease()
 	for _, tc := range []struct{ script, change, calls string }{
 		{"true", "", ""},
-		{"mkdir sub; touch sub/new", "A sub/new", "ls-files update-index commit-tree"},
-		{"echo x >a", "M a", "update-index commit-tree"},
-		{"rm -r dir", "D dir/c", "checkout-index commit-tree"},
+		{"mkdir sub; touch sub/new", "A sub/new", "ls-files update-index"},
+		{"echo x >a", "M a", "update-index"},
+		{"rm -r dir", "D dir/c", "checkout-index"},
 	} {
 		s, err := y.pool.Acquire(t.Context(), lease)
 		y.ok(err)

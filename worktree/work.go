@@ -79,7 +79,7 @@ func (s *Slot) commit(ctx context.Context, w work) (Change, error) {
 	if len(w.edits) == 0 {
 		return Change{}, nil
 	}
-	commit, err := s.repo.git.CommitTree(ctx, git.NewCommit{Tree: w.tree, Parents: []string{w.history.base}, Message: w.message})
+	commit, err := s.repo.git.CommitNewTree(ctx, w.tree, w.history.base, w.message)
 	if err != nil {
 		return Change{}, err
 	}

@@ -34,7 +34,7 @@ var (
 func (r Repo) CommitTree(ctx context.Context, c NewCommit) (string, error) {
 	commit := call{
 		args: []string{"commit-tree", "--no-gpg-sign"}, write: "commit-tree", durable: true,
-		stdin: strings.TrimRight(strings.ReplaceAll(c.Message, "\x00", ""), "\n") + "\n",
+		stdin: asMessage(c.Message),
 	}
 	if c.Sign {
 		commit.args[1] = "--gpg-sign"
@@ -59,4 +59,8 @@ func (r Repo) CommitTree(ctx context.Context, c NewCommit) (string, error) {
 		}
 	}
 	return id, err
+}
+
+func asMessage(text string) string {
+	return strings.TrimRight(strings.ReplaceAll(text, "\x00", ""), "\n") + "\n"
 }

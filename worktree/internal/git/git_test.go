@@ -50,6 +50,43 @@ func TestMergeUsesTheRecordedBaseAndDrivers(t *testing.T) {
 	}
 }
 
+func TestCommitNewTreeAgreesWithGit(t *testing.T) {
+	t.Parallel()
+	user := gittest.New(t, map[string]string{"a": "a\n"})
+	user.Env = append(user.Env, "GIT_AUTHOR_DATE=1700000000 +0100", "GIT_COMMITTER_DATE=1700000001 -0500")
+	r, parent := openTestRepo(t, user), user.Git("rev-parse", "HEAD")
+	tree := strings.TrimSpace(user.Sh("touch new; git add new; git write-tree; git reset -q"))
+	for _, author := range []string{"One", "Two"} {
+		for _, message := range []string{"", "Subject\n\nBody\n\n\n", "nul\x00 é", "Latin \xe9"} {
+			r := r.WithEnv(slices.Concat(user.Env, []string{"GIT_AUTHOR_NAME=" + author}))
+			got, err := r.CommitNewTree(t.Context(), tree, parent, message)
+			want, wantErr := r.CommitTree(t.Context(), NewCommit{Tree: tree, Parents: []string{parent}, Message: message})
+			if err != nil || wantErr != nil || got != want {
+				t.Errorf("%s, %q: got %s, %v; git makes %s, %v", author, message, got, err, want, wantErr)
+			}
+		}
+	}
+	user.Git("gc", "-q", "--prune=now")
+	if id, err := r.CommitNewTree(t.Context(), tree, parent, "Gone"); err == nil {
+		t.Errorf("made %s of a tree that is gone", id)
+	}
+}
+
+func TestReadRefFindsPackedRefs(t *testing.T) {
+	t.Parallel()
+	user := gittest.New(t, map[string]string{"a": "a\n"})
+	user.Sh("git branch ma; git commit -q --allow-empty -m Two; git branch moved; git pack-refs --all; git branch -f moved ma")
+	r := openTestRepo(t, user)
+	for _, ref := range []string{"refs/heads/ma", "refs/heads/main", "refs/heads/moved"} {
+		if got, err := r.ReadRef(t.Context(), ref); got != user.Git("rev-parse", ref) {
+			t.Errorf("%s: got %s, %v", ref, got, err)
+		}
+	}
+	if _, err := r.ReadRef(t.Context(), "refs/heads/m"); !errors.Is(err, ErrNotFound) {
+		t.Errorf("a missing ref gave %v", err)
+	}
+}
+
 func TestEditsAgreeWithGit(t *testing.T) {
 	t.Parallel()
 	user := gittest.New(t, map[string]string{"file": "1", "dir/a": "2", "dir.txt": "3", "mode": "4", "same/x": "5"})

@@ -36,6 +36,7 @@ func newObjects(commonDir string) *objects {
 // Close frees what r and its copies hold open.
 func (r Repo) Close() {
 	r.writers.trees.close()
+	r.writers.commits.close()
 	r.writers.refs.close()
 	r.objects.mu.Lock()
 	defer r.objects.mu.Unlock()

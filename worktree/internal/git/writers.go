@@ -18,7 +18,8 @@ import (
 
 // writers does the writes that every task needs, without a process for each.
 type writers struct {
-	trees, refs *helpers
+	trees, commits, refs *helpers
+	identities           identities
 
 	mu      sync.Mutex
 	next    *refBatch // still open to more
@@ -27,8 +28,9 @@ type writers struct {
 
 func newWriters(r Repo) *writers {
 	return &writers{
-		trees: newHelpers(r, "hash-object", "-w", "-t", "tree", "--no-filters", "--stdin-paths"),
-		refs:  newHelpers(r, "update-ref", "-m", "coppice", "-z", "--stdin"),
+		trees:   newHelpers(r, "hash-object", "-w", "-t", "tree", "--no-filters", "--stdin-paths"),
+		commits: newHelpers(r, "hash-object", "-w", "-t", "commit", "--no-filters", "--stdin-paths"),
+		refs:    newHelpers(r, "update-ref", "-m", "coppice", "-z", "--stdin"),
 	}
 }
 
