@@ -18,7 +18,7 @@ func testStrategy() Strategy { return Strategy(cmp.Or(os.Getenv("TEST_STRATEGY")
 
 // contract matches the tests that every strategy must pass. Outside CI the long tables are left to reuse.
 func contract() string {
-	tests := "Slot|GitProcesses|Recover|Moved|Idle|Snapshot|Apply|Scratch|MoveIfClean|Setup|WhatSetup|Random|Shared|ConfinedGitIs|ConfinedReaders"
+	tests := "Slot|GitProcesses|Recover|Moved|Idle|Snapshot|Apply|Scratch|MoveIfClean|Setup|WhatSetup|Random|Shared|ADrifted|ConfinedGitIs|ConfinedReaders"
 	if os.Getenv("CI") != "" {
 		tests += "|Dozens|Processes|LowDisk|Whatever|WorktreeInclude|Layouts|AnyBytes|LineEnd|LFS|Submodule|Hooks|Confined|Sparse"
 	}

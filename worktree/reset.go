@@ -57,13 +57,16 @@ func (s *site) holds(files *listing) {
 	s.files, s.ourIndex, s.tasksIndex = files, disk.StampOf(s.record(indexFile)), disk.StampOf(s.admin.Path("index"))
 }
 
-// maxOwnFiles is how many tracked files an overlay may hold of its own, by landings and
-// by edits, before it is cheaper to start again from a shared checkout.
-const maxOwnFiles = 5000
+// An overlay comes to hold tracked files of its own, by landings and by edits, and each lease looks at them all.
+// Beyond so many it starts again from a shared checkout: early if that loses no ignored file.
+const maxOwnFiles, maxOwnFilesIfBare = 5000, 300
 
 func (s *site) hasDrifted() bool {
-	return s.state.Strategy == Overlay && s.census != nil &&
-		s.census.Exceeds(maxOwnFiles, func(file string) bool { return s.files.file(file) != git.Entry{} })
+	if s.state.Strategy != Overlay || s.census == nil || s.census.Files() <= maxOwnFilesIfBare {
+		return false
+	}
+	tracked, others := s.census.Tally(func(file string) bool { return s.files.file(file) != git.Entry{} })
+	return tracked > maxOwnFiles || tracked > maxOwnFilesIfBare && others == 0
 }
 
 // create registers a worktree, empty or with the files of an image, in place of whatever the site held.

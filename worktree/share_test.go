@@ -95,6 +95,24 @@ func TestSharedCheckoutFollowsTheTip(t *testing.T) {
 	}
 }
 
+func TestADriftedOverlayIsMadeAnewUnlessItHasCaches(t *testing.T) {
+	t.Parallel()
+	if testStrategy() != Overlay {
+		t.Skip("the contract of overlay runs this")
+	}
+	for script, wantOwn := range map[string]bool{"true": false, "mkdir deps.cache; touch deps.cache/lib": true} {
+		y := newYard(t)
+		y.release(y.task(script))
+		y.Sh(fmt.Sprintf("mkdir many; cd many; seq %d | xargs touch; git add .; git commit -qm Many", maxOwnFilesIfBare+1))
+		y.release(y.task("true"))
+		s := y.task("test -f many/1")
+		if own := disk.Exists(s.site.record(upperFolder + "/many")); own != wantOwn || disk.Exists(s.Dir()+"/deps.cache") != wantOwn {
+			t.Errorf("after %q it holds the landed files itself: %v", script, own)
+		}
+		y.release(s)
+	}
+}
+
 func TestSharedCheckoutAfterAPowerCut(t *testing.T) {
 	t.Parallel()
 	needCopyOnWrite(t)

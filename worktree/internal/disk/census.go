@@ -214,20 +214,26 @@ func below(dir, name string) string {
 	return dir + "/" + name
 }
 
-// Exceeds reports whether c has more than limit files that count.
-func (c *Census) Exceeds(limit int, counts func(path string) bool) bool {
-	return c.files > limit && c.top.count(".", counts) > limit
-}
+// Files counts what the census holds, besides folders.
+func (c *Census) Files() int { return c.files }
 
-func (n node) count(path string, counts func(string) bool) (sum int) {
-	if n.inside == nil && counts(path) {
-		return 1
-	} else if n.inside != nil {
-		for _, child := range n.inside.nodes {
-			sum += child.count(below(path, child.name), counts)
+// Tally counts the tracked files, and the other files and closed folders. An overlay's marks of deletion count as tracked.
+func (c *Census) Tally(isTracked func(path string) bool) (tracked, others int) {
+	var walk func(path string, n node)
+	walk = func(path string, n node) {
+		switch {
+		case n.inside != nil:
+			for _, child := range n.inside.nodes {
+				walk(below(path, child.name), child)
+			}
+		case n.kind() == unix.S_IFCHR || isTracked(path):
+			tracked++
+		case path != ".git":
+			others++
 		}
 	}
-	return sum
+	walk(".", c.top)
+	return tracked, others
 }
 
 // Settle returns when the file system's clock, which it reads by touching
