@@ -37,7 +37,7 @@ func New(l wire.Link) *Model {
 // Ask implements chat.Model.
 func (m *Model) Ask(ctx context.Context, r chat.Request) (chat.Entry, error) {
 	var got streamed
-	err := m.stream(ctx, m.params(r), &got)
+	err := m.stream(ctx, r, &got)
 	reply := m.entry(got)
 	wire.MendIDs(reply.Blocks, r)
 	return reply, m.Failure(ctx, refusal(err))
@@ -50,10 +50,10 @@ type streamed struct {
 	inputs map[int][]byte
 }
 
-func (m *Model) stream(ctx context.Context, params anthropic.MessageNewParams, into *streamed) error {
+func (m *Model) stream(ctx context.Context, r chat.Request, into *streamed) error {
 	ctx, dog := wire.Watch(ctx, m.StallAfter)
 	defer dog.Stop()
-	events := m.messages.NewStreaming(ctx, params, option.WithMiddleware(dog.Middleware))
+	events := m.messages.NewStreaming(ctx, m.params(r), append(withTools(r.Tools), option.WithMiddleware(dog.Middleware))...)
 	defer func() { _ = events.Close() }() // nothing is written to it
 	into.inputs = map[int][]byte{}
 	complete := false

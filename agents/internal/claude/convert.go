@@ -2,9 +2,10 @@ package claude
 
 import (
 	"cmp"
+	"encoding/json"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
-	"github.com/anthropics/anthropic-sdk-go/v2/packages/param"
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
 
 	"coppice/agents/internal/chat"
 	"coppice/agents/internal/wire"
@@ -18,12 +19,6 @@ func (m *Model) params(r chat.Request) anthropic.MessageNewParams {
 	if r.System != "" {
 		p.System = []anthropic.TextBlockParam{{Text: r.System}}
 	}
-	for _, def := range r.Tools {
-		p.Tools = append(p.Tools, anthropic.ToolUnionParam{OfTool: &anthropic.ToolParam{
-			Name: def.Name, Description: anthropic.String(def.Description),
-			InputSchema: param.Override[anthropic.ToolInputSchemaParam](def.Schema),
-		}})
-	}
 	for _, message := range r.Messages {
 		p.Messages = append(p.Messages, messageParam(message))
 	}
@@ -31,6 +26,23 @@ func (m *Model) params(r chat.Request) anthropic.MessageNewParams {
 		markForCache(&p)
 	}
 	return p
+}
+
+// withTools adds the tools to a request. As part of its params, each schema would be copied and checked at five levels.
+func withTools(defs []chat.ToolDef) (options []option.RequestOption) {
+	type tool struct {
+		Name        string          `json:"name"`
+		Description string          `json:"description"`
+		Schema      json.RawMessage `json:"input_schema"`
+	}
+	var tools []tool
+	for _, def := range defs {
+		tools = append(tools, tool(def))
+	}
+	if tools == nil {
+		return nil
+	}
+	return []option.RequestOption{option.WithJSONSet("tools", tools)}
 }
 
 // markForCache marks the tools and system prompt, which siblings share, and the

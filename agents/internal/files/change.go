@@ -57,7 +57,16 @@ func (f files) store(name string, content []byte) error {
 	if err := root.MkdirAll(filepath.Dir(name), 0o777); err != nil {
 		return err
 	}
-	return renameio.WriteFile(name, content, 0o666, renameio.WithRoot(root))
+	// A new file has no content to protect, so it needs no copy and no sync.
+	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return renameio.WriteFile(name, content, 0o666, renameio.WithRoot(root))
+	}
+	_, err = file.Write(content)
+	if err = errors.Join(err, file.Close()); err != nil {
+		_ = root.Remove(name) // half a file would pass for the whole
+	}
+	return err
 }
 
 func hash(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"coppice/agents/internal/permission"
@@ -62,12 +63,14 @@ type Shell struct {
 	workspace, outside tool.Workspace
 	env                []string
 	state              state
+	findBash           func() (string, error)
 }
 
 // New returns a shell that starts in the workspace's folder, and in sandbox unless
 // that is nil. It runs the bash on the PATH of env, or else sh.
 func New(w tool.Workspace, sandbox proc.Launcher, env []string) *Shell {
 	s := &Shell{workspace: tool.WithoutKeys(w, env), env: env, state: state{folder: w.Dir()}}
+	s.findBash = sync.OnceValues(func() (string, error) { return proc.LookPath("bash", env) })
 	if sandbox != nil {
 		s.workspace, s.outside = tool.Through(w, sandbox, env), s.workspace
 	}

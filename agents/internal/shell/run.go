@@ -40,7 +40,7 @@ const withoutHooks = "GIT_CONFIG_PARAMETERS='core.hooksPath=/dev/null' 'core.fsm
 
 // POSIX reports whether commands are run by sh, for want of bash.
 func (s *Shell) POSIX() bool {
-	_, err := proc.LookPath("bash", s.env)
+	_, err := s.findBash()
 	return err != nil
 }
 
@@ -103,7 +103,7 @@ func (s *Shell) start(ctx context.Context, l proc.Launcher, c Command, script st
 	if c.watcher != nil {
 		stdout = io.MultiWriter(stdout, c.watcher)
 	}
-	program, err := proc.LookPath("bash", s.env)
+	program, err := s.findBash()
 	if err != nil {
 		program = "/bin/sh"
 	}
