@@ -4,7 +4,7 @@ import "time"
 
 // Request is what a client asked, reduced to what picks a reply.
 type Request struct {
-	// API is messages, responses or chat.
+	// API is messages, responses, chat or gemini.
 	API    string
 	Model  string
 	System string
@@ -66,6 +66,8 @@ type Call struct {
 	ID *string `yaml:"id"`
 	// Namespace is that of the tool, in Responses.
 	Namespace string `yaml:"namespace"`
+	// Custom makes it the call of a custom tool of Responses, whose Input is any text.
+	Custom bool `yaml:"custom"`
 }
 
 // JSON is sent as it is, so it may be cut off. In a script it can be a mapping.

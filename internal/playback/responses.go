@@ -16,6 +16,7 @@ import (
 // item holds the fields of every kind of input item of Responses.
 type item struct {
 	Type, ID, Role, Name string
+	Input                string
 	Content, Output      content
 	Summary              *content
 	Encrypted            string `json:"encrypted_content"`
@@ -96,7 +97,9 @@ func (p *prompt) addItem(it item) error {
 			return errors.New("a function call needs arguments, and its id must begin with fc")
 		}
 		p.add("assistant", block{Type: "tool_use", ID: it.CallID, Name: it.Name, Input: quote(*it.Arguments)})
-	case "function_call_output":
+	case "custom_tool_call":
+		p.add("assistant", block{Type: "tool_use", ID: it.CallID, Name: it.Name, Input: quote(it.Input)})
+	case "function_call_output", "custom_tool_call_output":
 		p.add("user", block{Type: "tool_result", ToolUseID: it.CallID, Content: it.Output})
 	default:
 		if it.Tools == nil {
@@ -182,6 +185,11 @@ func (s stream) playItems(p prompt, reply Reply) (items []string) {
 			"response.output_text.delta", reply.Text)
 	}
 	for _, call := range reply.Calls {
+		if call.Custom {
+			play("ctc_", fmt.Sprintf(`"type":"custom_tool_call","call_id":%s,"name":%s`, quote(call.id("call_")), quote(call.Name)),
+				`"input":""`, fmt.Sprintf(`"input":%s`, quote(string(call.Input))), "response.custom_tool_call_input.delta", string(call.Input))
+			continue
+		}
 		common := fmt.Sprintf(`"type":"function_call","call_id":%s,"name":%s`, quote(call.id("call_")), quote(call.Name))
 		if call.Namespace != "" {
 			common += fmt.Sprintf(`,"namespace":%s`, quote(call.Namespace))

@@ -42,6 +42,7 @@ func Start(answer func(Request) Reply) (*Server, error) {
 		mux.HandleFunc("POST /v1/"+path, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, p, key) })
 		mux.HandleFunc("POST /keyless/v1/"+path, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, p, "") })
 	}
+	mux.HandleFunc("POST /v1beta/models/{call}", func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, gemini, key) })
 	s.http = &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
 	go func() { _ = s.http.Serve(listener) }() // returns when closed
 	return s, nil
@@ -83,7 +84,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, api protocol, key
 		s.mu.Unlock()
 		api.writeError(w, status, code, why)
 	}
-	given := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	given := cmp.Or(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), r.Header.Get("X-Goog-Api-Key"))
 	if api.name == "messages" || key == "" {
 		given = cmp.Or(r.Header.Get("X-Api-Key"), given)
 	}
