@@ -87,7 +87,11 @@ func (s *Slot) newSandbox() *confined {
 
 func (s *Slot) privateGit(name, index string) *git.Private {
 	shared := s.repo.git.Checkout(string(s.site.admin), s.Dir()).WithIndex(index).WithModes(s.pool.modes.Kept)
-	return s.repo.git.Private(s.site.record(name), shared, s.Base())
+	private := s.repo.git.Private(s.site.record(name), shared, s.Base())
+	if s.lease.Apart {
+		private.Withheld = []string{branchPrefix + "coppice/", branchPrefix + "coppice-"}
+	}
+	return private
 }
 
 func (s *Slot) confine(private *git.Private, p sandbox.Policy) *confined {

@@ -42,6 +42,9 @@ type Lease struct {
 	// TrustsFiles says that a user's command runs unconfined here first, so the slot must
 	// hold nothing that a confined model left. It is implied when Confine is nil.
 	TrustsFiles bool
+	// Apart keeps the slot from other tasks' unlanded work: it has no ignored file that one left,
+	// and git in its sandbox lacks the branches of Keep.
+	Apart bool
 	// Strategy must not come to Overlay if the slot is to outlast this process, or be used by programs that it did not start.
 	Strategy Strategy
 	// Paths makes the slot sparse: it has these folders, and the files in those above them.

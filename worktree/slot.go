@@ -86,7 +86,7 @@ func (s *Slot) begin(ctx context.Context, commit string) error {
 	if err := disk.Remove(s.site.record(sandboxFolder)); err != nil {
 		return err
 	}
-	anew := s.site.state.Exposed && s.lease.trustsFiles() || !s.site.isLaidOutFor(s.lease) || s.site.hasDrifted()
+	anew := s.lease.Apart || s.site.state.Exposed && s.lease.trustsFiles() || !s.site.isLaidOutFor(s.lease) || s.site.hasDrifted()
 	if err := s.prepare(ctx, commit, anew); err != nil {
 		return err
 	}

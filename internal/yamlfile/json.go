@@ -37,6 +37,9 @@ func (f *File) parseJSON(text []byte) {
 			node.Kind, node.Tag = yaml.ScalarNode, nullTag
 		default:
 			node.Kind, node.Tag, node.Value = yaml.ScalarNode, textTag, fmt.Sprint(token)
+			if _, quoted := token.(string); !quoted {
+				node.Tag = "" // Value.JSON finds the type again from the spelling
+			}
 		}
 		parent.Content = append(parent.Content, node)
 	}

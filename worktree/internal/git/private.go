@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -19,6 +20,9 @@ import (
 // git never runs in it outside the sandbox: Push and Pull copy data to and fro.
 // It is safe for concurrent use.
 type Private struct {
+	// Withheld holds the prefixes of refs that are not copied in. Set it before the first call.
+	Withheld []string
+
 	mu sync.Mutex
 	// dir holds the git directory, and beside it what commands cannot reach.
 	dir    string
@@ -108,12 +112,16 @@ func (p *Private) copyRefs(ctx context.Context) error {
 	var refs strings.Builder
 	seen := map[string]bool{}
 	for line := range strings.Lines(users + packed) {
-		if id, name, _ := strings.Cut(line, " "); IsID(id) && !seen[name] {
+		if id, name, _ := strings.Cut(line, " "); IsID(id) && !seen[name] && !p.withholds(name) {
 			seen[name] = true
 			refs.WriteString(line)
 		}
 	}
 	return writeIn(p.GitDir(), "packed-refs", refs.String())
+}
+
+func (p *Private) withholds(ref string) bool {
+	return slices.ContainsFunc(p.Withheld, func(prefix string) bool { return strings.HasPrefix(ref, prefix) })
 }
 
 func (p *Private) mirror() Repo { return p.common.Submodule(filepath.Join(p.dir, "mirror"), "").Repo }
