@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"coppice/agents/internal/runner"
+	"coppice/agents/internal/runner/acp"
 	"coppice/agents/internal/runner/claudecode"
+	"coppice/agents/internal/runner/codex"
 	"coppice/agents/internal/runner/template"
 	"coppice/internal/proc"
 )
@@ -22,13 +24,17 @@ const Builtin = "builtin"
 
 // adapters has one entry for each kind of runner.
 var adapters = map[string]func(Runner) runner.Runner{
-	"claude":  func(Runner) runner.Runner { return claudecode.Runner{} },
-	"command": func(r Runner) runner.Runner { return template.New(r.Command) },
+	"claude":   func(Runner) runner.Runner { return claudecode.Runner{} },
+	"codex":    func(Runner) runner.Runner { return codex.Runner{} },
+	"gemini":   func(Runner) runner.Runner { return acp.Gemini() },
+	"opencode": func(Runner) runner.Runner { return acp.OpenCode() },
+	"acp":      func(Runner) runner.Runner { return acp.Runner{} },
+	"command":  func(r Runner) runner.Runner { return template.New(r.Command) },
 }
 
 // Runner is another vendor's program that drives an agent in place of the built-in loop.
 type Runner struct {
-	// Name is the user's. Kind is claude, codex, acp or command.
+	// Name is the user's. Kind is claude, codex, gemini, opencode, acp or command.
 	Name, Kind string
 	// Command is the program and its arguments. For the kind command it is a template.
 	Command []string

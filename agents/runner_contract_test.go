@@ -29,6 +29,8 @@ type program struct {
 	aside func(playback.Request) bool
 	// meters says that it reports tokens, and asks that it lets Coppice judge its commands.
 	meters, asks bool
+	// staysPut says that its conversation cannot move to another folder, where a new one is told the story.
+	staysPut bool
 }
 
 var programs = []program{{
@@ -168,9 +170,25 @@ var runnerContract = map[string]func(*testing.T, program){
 		c.slot = tooltest.NewWorkspace(t, map[string]string{"a.txt": "old\n"})
 		c.Workspace, c.Inputs = c.slot, append(c.Inputs, Input{ID: "red", Text: "-- The gate is red."})
 		c.finishes("Mended.")
-		c.heard(2, "telltale", "The gate is red.", "Your working folder is now "+c.slot.Dir())
+		if !p.staysPut {
+			c.heard(2, "telltale")
+		}
+		c.heard(2, "The brief.", "First try.", "The gate is red.", "Your working folder is now "+c.slot.Dir())
 		if c.file("a.txt") != "new" {
 			t.Errorf("in the new folder, a.txt holds %q", c.file("a.txt"))
+		}
+	},
+	"takes up its conversation in the same folder": func(t *testing.T, p program) {
+		if !p.staysPut {
+			t.Skip("it can do so in any")
+		}
+		c := p.play(t, calling(p.shell("echo tell''tale")), reply{Text: "First try."}, reply{Text: "Mended."})
+		c.finishes("First try.")
+		c.Inputs = append(c.Inputs, Input{ID: "red", Text: "The gate is red."})
+		c.finishes("Mended.")
+		c.heard(2, "telltale", "The gate is red.")
+		if logs := c.logs(); strings.Count(logs, "First try.") != 1 {
+			t.Errorf("what it replayed was logged again:\n%s", logs)
 		}
 	},
 	"is stopped with all that it started, and goes on": func(t *testing.T, p program) {

@@ -87,7 +87,8 @@ type session struct {
 	rounds int
 	// refusals are those since the model last said or called anything.
 	refusals []string
-	priced   bool
+	// cost is the whole conversation's, if the program says.
+	cost float64
 }
 
 // converse prompts the agent. Some end their turn at a refusal, and none learns its reason, so that is a prompt too.
@@ -118,15 +119,11 @@ func (s *session) converse(ctx context.Context, conn rpc.Conn) error {
 
 // answered reports the end of a prompt, and returns the next.
 func (s *session) answered(answer acp.PromptResponse) string {
-	s.flush()
+	defer s.flush()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if u := answer.Usage; u != nil {
-		model := s.model
-		if s.priced { // by the program, which must not be counted twice
-			model = ""
-		}
-		s.Host.Used(model, chat.Usage{
+		s.Host.Used(s.model, chat.Usage{
 			InputTokens: u.InputTokens, OutputTokens: u.OutputTokens + orZero(u.ThoughtTokens),
 			CacheReadTokens: orZero(u.CachedReadTokens), CacheWriteTokens: orZero(u.CachedWriteTokens),
 		})

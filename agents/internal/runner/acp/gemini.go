@@ -2,7 +2,6 @@ package acp
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,7 +17,7 @@ import (
 // Gemini returns the adapter for Gemini CLI.
 func Gemini() Runner {
 	return Runner{
-		launch: launchGemini, borrows: []string{"Bash", "Grep"}, lingers: true,
+		launch: launchGemini, borrows: []string{"Bash", "Monitor", "Grep"}, lingers: true,
 		hint: "Run commands with the tool mcp_coppice_Bash. The other tools of Coppice's that these instructions name have the same prefix. " +
 			"A call is cut off after ten minutes, so run longer commands and agents in the background.",
 		login: "start `gemini` and log in, or set GEMINI_API_KEY",
@@ -49,14 +48,10 @@ func launchGemini(t runner.Turn) (args, env []string, err error) {
 				"to accept that, set %s=true", name, geminiTrust)}
 		}
 	}
-	policy, err := os.CreateTemp(t.Workspace.TempDir(), "policy-*.toml")
-	if err != nil {
-		return nil, nil, err
-	}
-	_, err = policy.WriteString(geminiPolicy)
+	policy := filepath.Join(t.Private, "policy.toml")
 	theirs := filepath.Join(cmp.Or(proc.Getenv(vars, "GEMINI_CLI_HOME"), proc.Getenv(vars, "HOME")), ".gemini", "policies")
-	return []string{"--acp", "--approval-mode", "default", "--policy", policy.Name(), "--policy", theirs},
-		[]string{geminiTrust + "=true"}, errors.Join(err, policy.Close())
+	return []string{"--acp", "--approval-mode", "default", "--policy", policy, "--policy", theirs},
+		[]string{geminiTrust + "=true"}, os.WriteFile(policy, []byte(geminiPolicy), 0o600)
 }
 
 // geminiName returns mcp__SERVER__TOOL for a call that Gemini CLI marks as one of an MCP server's.

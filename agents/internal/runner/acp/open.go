@@ -89,7 +89,7 @@ const authRequired = -32000
 // give an HTTP status as the code, and others only their provider's words.
 var (
 	saysLoggedOut = regexp.MustCompile(`(?i)unauthori[sz]ed|authentication (required|failed)|(invalid|incorrect) (x-)?api.key|api key not valid|token (has )?expired`)
-	saysLimited   = regexp.MustCompile(`(?i)(usage|rate).limit|too many requests|quota|overloaded`)
+	saysLimited   = regexp.MustCompile(`(?i)(usage|rate).limit|too many requests|current quota|resource.exhausted|overloaded`)
 )
 
 func (r Runner) classify(refusal *acp.RequestError) *runner.Error {

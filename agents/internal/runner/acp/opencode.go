@@ -12,7 +12,7 @@ import (
 // OpenCode returns the adapter for opencode 1.
 func OpenCode() Runner {
 	return Runner{
-		launch: launchOpenCode, borrows: []string{"Bash", "Glob", "Grep"}, asksEarly: true,
+		launch: launchOpenCode, borrows: []string{"Bash", "Monitor", "Glob", "Grep"}, asksEarly: true,
 		hint:  "Run commands with the tool coppice_Bash. The other tools of Coppice's that these instructions name have the same prefix.",
 		login: "log in with `opencode auth login`",
 	}

@@ -25,8 +25,7 @@ func (s *session) Notified(method string, params json.RawMessage) {
 	case u.ToolCall != nil, u.ToolCallUpdate != nil: // the first has the fields of the second
 		s.progress(s.update(rpc.Decode[struct{ Update acp.ToolCallUpdate }](params).Update))
 	case u.UsageUpdate != nil && u.UsageUpdate.Cost != nil && u.UsageUpdate.Cost.Currency == "USD":
-		s.priced = true
-		s.Host.Cost(u.UsageUpdate.Cost.Amount)
+		s.cost = u.UsageUpdate.Cost.Amount
 	}
 }
 
@@ -45,9 +44,10 @@ func (s *session) update(u acp.ToolCallUpdate) *call {
 	return c
 }
 
-// progress reports a call once it runs, since its input may be missing until then, and again when it has ended.
+// progress reports a call once it runs and has said what it is about, and again when it has ended.
 func (s *session) progress(c *call) {
-	if c.status == "" {
+	_, aboutFiles := fileTools[c.kind]
+	if c.status == "" || c.status == acp.ToolCallStatusInProgress && aboutFiles && len(c.paths) == 0 {
 		return
 	}
 	s.announce(c)
@@ -80,8 +80,10 @@ func (s *session) say() {
 	s.text.Reset()
 }
 
+// flush comes after the tokens are reported, since their price would be added to a cost that holds it already.
 func (s *session) flush() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.say()
+	s.Host.Cost(s.cost)
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"strings"
 	"sync"
 
 	"github.com/coder/acp-go-sdk"
@@ -20,7 +19,7 @@ type Runner struct{}
 
 // Traits borrows the shell, because Codex runs a command that was approved outside its sandbox if it fails inside.
 func (Runner) Traits() runner.Traits {
-	return runner.Traits{Resumes: true, Tools: true, Borrows: []string{"Bash"}}
+	return runner.Traits{Resumes: true, Tools: true, Borrows: []string{"Bash", "Monitor", "Read", "Glob", "Grep", "WebFetch", "WebSearch"}}
 }
 
 // Run implements runner.Runner.
@@ -31,20 +30,12 @@ func (Runner) Run(ctx context.Context, t runner.Turn) error {
 	if err != nil {
 		return err
 	}
-	s := &session{
-		Turn: t, abort: abort, items: map[string]item{}, totals: map[string]tokens{},
-		returned: make(chan struct{}, 1), ended: make(chan turn, 1),
-	}
+	s := &session{Turn: t, abort: abort, ended: make(chan turn, 1), items: map[string]item{}, totals: map[string]tokens{}}
 	return rpc.Talk(ctx, child, s, func(conn rpc.Conn) error {
 		if err := s.open(ctx, conn); err != nil {
 			return err
 		}
-		for prompt := t.Prompt; prompt != ""; prompt = s.takeUnheard() {
-			if err := s.converse(ctx, conn, prompt); err != nil {
-				return err
-			}
-		}
-		return nil
+		return s.converse(ctx, conn)
 	})
 }
 
@@ -52,9 +43,7 @@ func (Runner) Run(ctx context.Context, t runner.Turn) error {
 type session struct {
 	runner.Turn
 	abort context.CancelCauseFunc
-	// returned says that a call has, which is the moment for mail.
-	returned chan struct{}
-	ended    chan turn
+	ended chan turn
 
 	mu                    sync.Mutex
 	conn                  rpc.Conn
@@ -65,8 +54,6 @@ type session struct {
 	totals  map[string]tokens
 	replies int
 	limits  rateLimits
-	// unheard is mail that came too late for its turn.
-	unheard []string
 }
 
 func (s *session) open(ctx context.Context, conn rpc.Conn) error {
@@ -111,43 +98,24 @@ type input struct {
 	Input    []acp.ContentBlock `json:"input"`
 }
 
-// converse runs one turn of Codex's.
-func (s *session) converse(ctx context.Context, conn rpc.Conn, prompt string) error {
-	if _, err := rpc.Call[json.RawMessage](ctx, conn, "turn/start", input{ThreadID: s.thread, Input: []acp.ContentBlock{acp.TextBlock(prompt)}}); err != nil {
+func (s *session) converse(ctx context.Context, conn rpc.Conn) error {
+	if _, err := rpc.Call[json.RawMessage](ctx, conn, "turn/start", input{ThreadID: s.thread, Input: []acp.ContentBlock{acp.TextBlock(s.Prompt)}}); err != nil {
 		return refused(err)
 	}
-	for {
-		select {
-		case <-s.returned:
-			if mail := s.Host.Mail(ctx); mail != "" && !s.steer(ctx, mail) {
-				s.unheard = append(s.unheard, mail)
-			}
-		case end := <-s.ended:
-			return s.outcome(end)
-		case <-conn.Done():
-			if len(s.ended) == 0 {
-				return rpc.ErrGone
-			}
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
+	select {
+	case end := <-s.ended:
+		return s.outcome(end)
+	case <-conn.Done():
+		return rpc.ErrGone
 	}
 }
 
-// steer reports whether text has joined the turn under way.
-func (s *session) steer(ctx context.Context, text string) bool {
+// steer adds text to the turn under way.
+func (s *session) steer(ctx context.Context, text string) {
 	s.mu.Lock()
 	conn, more := s.conn, input{ThreadID: s.thread, TurnID: s.turnID, Input: []acp.ContentBlock{acp.TextBlock(text)}}
 	s.mu.Unlock()
-	if more.TurnID == "" {
-		return false
+	if more.TurnID != "" {
+		_, _ = rpc.Call[json.RawMessage](ctx, conn, "turn/steer", more) // the turn may just have ended
 	}
-	_, err := rpc.Call[json.RawMessage](ctx, conn, "turn/steer", more)
-	return err == nil
-}
-
-func (s *session) takeUnheard() string {
-	mail := strings.Join(s.unheard, "\n\n")
-	s.unheard = nil
-	return mail
 }

@@ -103,7 +103,10 @@ func (s *session) Notified(method string, params json.RawMessage) {
 		s.turnID = e.Turn.ID
 	case method == "turn/completed" && own:
 		s.turnID = ""
-		offer(s.ended, e.Turn)
+		select {
+		case s.ended <- e.Turn:
+		default: // only the first is waited for
+		}
 	}
 }
 
@@ -122,7 +125,6 @@ func (s *session) began(it item) {
 func (s *session) completed(it item) {
 	for _, call := range s.items[it.ID].calls() {
 		s.Host.Returned(call.ID, it.output(), it.Status == "failed" || it.Status == "declined")
-		offer(s.returned, struct{}{})
 	}
 	delete(s.items, it.ID)
 }
@@ -139,11 +141,4 @@ func (s *session) used(e event) {
 		InputTokens: max(0, last.InputTokens-last.CachedInputTokens-last.CacheWriteInputTokens), OutputTokens: last.OutputTokens,
 		CacheReadTokens: last.CachedInputTokens, CacheWriteTokens: last.CacheWriteInputTokens,
 	})
-}
-
-func offer[T any](to chan<- T, value T) {
-	select {
-	case to <- value:
-	default:
-	}
 }

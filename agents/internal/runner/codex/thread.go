@@ -51,8 +51,8 @@ type project struct {
 }
 
 // Codex's newer models are not shown the tools of an MCP server until they look for them.
-const aboutTools = `Your own shell tool is off. Run every command, also to read and search files, with the tool mcp__coppice__Bash, ` +
-	`which takes {"command": "..."}. The other tools of Coppice's that these instructions name have the same prefix.`
+const aboutTools = `Your own shell tool is off. Run commands with the tool mcp__coppice__Bash, ` +
+	`which takes {"command": "..."}. Read, Grep, Glob and the other tools that these instructions name have the same prefix. Edit files with apply_patch.`
 
 func threadOf(t runner.Turn) thread {
 	sandbox := "workspace-write"

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"sync"
 
 	"github.com/coder/acp-go-sdk"
 
@@ -30,13 +31,27 @@ type Handler interface {
 type Conn struct{ *acp.Connection }
 
 // Talk runs talk on a connection to child, and then ends the child. When it
-// returns, h is notified no more. If the program left early, the error says how.
+// returns, h is no longer in use. If the program left early, the error says how.
 func Talk(ctx context.Context, child *runner.Child, h Handler, talk func(Conn) error) error {
-	conn := Conn{acp.NewConnection(h.Asked, deaf{child.Stdin}, &sieve{lines: child.Lines(), handler: h})}
+	var answering sync.RWMutex
+	asked := func(open context.Context, method string, params json.RawMessage) (any, *acp.RequestError) {
+		answering.RLock()
+		defer answering.RUnlock()
+		if open.Err() != nil {
+			return nil, acp.NewRequestCancelled(nil)
+		}
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(open, cancel)()
+		return h.Asked(ctx, method, params)
+	}
+	conn := Conn{acp.NewConnection(asked, deaf{child.Stdin}, &sieve{lines: child.Lines(), handler: h})}
 	conn.SetLogger(slog.New(slog.DiscardHandler))
 	err := talk(conn)
 	exit := child.End()
 	<-conn.Done()
+	answering.Lock()
+	defer answering.Unlock()
 	if errors.Is(err, ErrGone) {
 		return cmp.Or[error](context.Cause(ctx), exit, &runner.Error{Message: cmp.Or(child.Stderr(), err.Error())})
 	}
