@@ -55,7 +55,7 @@ func (a *actor) work(ctx context.Context, model chat.Model) error {
 	run := loop.Loop{
 		History: a.past, Model: model, Folder: a.Workspace.Dir(), Mail: a.Mail, Events: a.Events, MaxTurns: a.maxTurns(),
 		Tools:      tool.Dispatcher{Tools: a.offered, Guard: a.guard, Record: a.past.Append},
-		MayCompact: a.mayCompact, Recall: a.recall,
+		MayCompact: a.mayCompact, Recall: a.recall, Learn: a.Learn,
 	}
 	proceed, modelName := run.Run, a.Model
 	if a.Runner != nil {

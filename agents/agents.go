@@ -54,6 +54,8 @@ type Agent struct {
 	Wrote func(path string)
 	// Ask waits for a person's answer. When nil, all that needs one is denied. It is called concurrently.
 	Ask func(context.Context, Question) (Answer, error)
+	// Learn keeps the lesson of a reflection, and may be given one again after a crash. When nil, the agent does not reflect.
+	Learn func(ctx context.Context, lesson string) error
 	// Denied, if set, is told of each call that is denied. It is called concurrently.
 	Denied func(Decision)
 }

@@ -98,7 +98,7 @@ func (t *trial) leavesTraces() bool {
 
 func (t *trial) terms(k *Kit) tool.Terms {
 	terms := tool.Terms{Graded: !t.verdict.Unjudged && (t.by == "" || t.policy.Planning), ReadOnly: t.verdict.ReadOnly}
-	terms.Delegate = k.delegator(t.policy)
+	terms.Delegate, terms.ReadFile = k.delegator(t.policy), fileReader(t.policy)
 	if t.Request.Effect == permission.ReadsFiles {
 		terms.Screens = t.policy.Screen(t.Request)
 	}

@@ -17,6 +17,10 @@ type Config struct {
 	SetupInputs []string `json:"setup_inputs"`
 	Parallel    int      `json:"parallel"`
 	Retries     int      `json:"retries"`
+	// Review is the type of agent that judges each change, or "".
+	Review string `json:"review"`
+	// Reflection gives an author a turn without tools after a red gate.
+	Reflection bool `json:"reflection"`
 	// Land is LandMerge, LandBranch or LandPR.
 	Land       string       `json:"land"`
 	Remote     string       `json:"remote"`

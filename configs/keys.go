@@ -22,6 +22,8 @@ var keys = []key{
 	newKey("setup_inputs", manifests(), globs).fileOnly(),
 	newKey("parallel", 8, between(1, 10_000)).withFlag("let `N` agents work at once"),
 	newKey("retries", 2, between(0, 100)).withFlag("send a change back to its author at most `N` times"),
+	newKey("review", "", text).withFlagNamed("reviewer", "have a read-only agent of this `TYPE` judge each change before the queue"),
+	newKey("reflection", true, boolean).withFlag("`WHETHER` an author must explain a red gate before it edits: true or false"),
 	newKey("land", LandMerge, oneOf(LandMerge, LandBranch, LandPR)).withFlag("`HOW` to land: merge, branch or pr"),
 	newKey("remote", "", text).withFlag("the `REMOTE` to fetch from and push to").needsTrust(always),
 	newKey("regenerate", []Regenerate{}, regenerate).fileOnly(),
@@ -120,6 +122,11 @@ func (k key) notInRepository(instead string) key {
 
 func (k key) withFlag(help string) key {
 	k.flag, k.help = strings.ReplaceAll(k.name[strings.LastIndex(k.name, ".")+1:], "_", "-"), help
+	return k
+}
+
+func (k key) withFlagNamed(flag, help string) key {
+	k.flag, k.help = flag, help
 	return k
 }
 

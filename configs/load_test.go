@@ -50,7 +50,7 @@ func TestDefaultsIgnoreThisProcess(t *testing.T) {
 	t.Setenv("COPPICE_GATE", "false")
 	got, _, err := configs.Load(configs.Sources{Env: []string{"COPPICE_RUN=k3", "COPPICE_AGENT=a", "COPPICE_WORKTREES=1", "=odd"}})
 	want := configs.Config{
-		GateTimeout: configs.Duration(30 * time.Minute), GateParallel: 1, SetupInputs: got.SetupInputs, Parallel: 8, Retries: 2,
+		GateTimeout: configs.Duration(30 * time.Minute), GateParallel: 1, SetupInputs: got.SetupInputs, Parallel: 8, Retries: 2, Reflection: true,
 		Land: "merge", Regenerate: []configs.Regenerate{}, Runner: "builtin", Model: "sonnet", MaxTurns: 200,
 		PermissionMode: "acceptEdits", BudgetUSD: 20, Worktrees: configs.Worktrees{Strategy: "auto"},
 		MaxDepth: 3, MaxAgents: 200, Protected: got.Protected, GateSandbox: true,
@@ -88,6 +88,8 @@ sandbox: {domains: example.com, writable: /cache, hidden: ~/private}
 gate_sandbox: no
 worktrees: {strategy: reuse}
 gate_parallel: 3
+review: Plan
+reflection: no
 cron: {daily_budget_usd: 7, max_failures: 1, max_wait: 1m, listen: 8377}
 keys: {file: ~/keys, command: pass}
 notify: {desktop: yes, webhook: "${HOOK}", format: ntfy, command: mail}
@@ -101,7 +103,7 @@ nats: {url: ["tls://a:1", "nats://b"], credentials: /c, nkey: /n, token_file: /t
 `})
 	want := configs.Config{
 		Target: "1.10", Gate: "true", GateTimeout: configs.Duration(90 * time.Minute), Setup: "npm ci",
-		SetupInputs: []string{"a,b.json"}, Parallel: 10, GateParallel: 3, Land: "pr", Remote: "origin",
+		SetupInputs: []string{"a,b.json"}, Parallel: 10, GateParallel: 3, Review: "Plan", Land: "pr", Remote: "origin",
 		Regenerate: []configs.Regenerate{{Paths: []string{"Lock.json"}, Run: "npm ci"}},
 		Runner:     "builtin", Model: "gpt-4.1", MaxTurns: 1000, PermissionMode: "bypassPermissions", BudgetUSD: 0.5,
 		Worktrees: configs.Worktrees{Strategy: "reuse"}, MaxDepth: 1, MaxAgents: 5, Protected: []string{"ci/**"}, Plugins: []string{"~/mod"},

@@ -74,6 +74,10 @@ func (d *draft) blame(key string, err error) error {
 
 // equip makes sure that specs' models can work, and tells of the limits that they work under.
 func (d *draft) equip(ctx context.Context, specs []record.Spec) error {
+	specs, err := d.withReviewers(specs)
+	if err != nil {
+		return err
+	}
 	d.notices = append(d.notices, d.untrusted()...)
 	prompts := slices.ContainsFunc(specs, func(spec record.Spec) bool { return spec.Prompt != "" })
 	if prompts {

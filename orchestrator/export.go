@@ -18,8 +18,8 @@ import (
 var unsafeInFileName = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
 
 // Export saves in dir what a CI job would lose with its checkout: run.json, each
-// task's transcript and failing gate log under logs/, and unlanded.bundle with
-// the branches of work that is not on the target.
+// task's transcript and failing gate log under logs/, its artifacts, findings and notes, and
+// unlanded.bundle with the branches of work that is not on the target.
 func (c *Client) Export(ctx context.Context, run, dir string) error {
 	m, err := c.mirrorOf(ctx, run)
 	if err != nil {
@@ -29,7 +29,7 @@ func (c *Client) Export(ctx context.Context, run, dir string) error {
 	if err := errors.Join(err, os.MkdirAll(filepath.Join(dir, "logs"), 0o755)); err != nil {
 		return err
 	}
-	problems := []error{os.WriteFile(filepath.Join(dir, "run.json"), append(report, '\n'), 0o644)}
+	problems := []error{os.WriteFile(filepath.Join(dir, "run.json"), append(report, '\n'), 0o644), c.exportOutputs(ctx, m.run.ID, dir)}
 	var branches []string
 	for _, task := range m.tasks {
 		problems = append(problems, c.exportLogs(ctx, m.run.ID, task, dir))

@@ -47,7 +47,7 @@ func (c *Client) Findings(ctx context.Context, run string) ([]Finding, error) {
 		return nil, err
 	}
 	found := []Finding{}
-	for _, f := range findings.Merge(h.Reports) {
+	for _, f := range findings.Merge(findings.WithFixes(h)) {
 		finding := Finding{
 			File: f.File, Line: f.Line, Severity: f.Severity, Summary: f.Summary, ShortSummary: f.ShortSummary, FailureScenario: f.FailureScenario,
 			Category: f.Category, Verdict: f.Verdict, Outcome: f.Outcome, Branch: f.Branch, Also: f.Also,

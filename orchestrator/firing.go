@@ -49,7 +49,7 @@ func (c *Client) draftJob(ctx context.Context, f jobs.Firing) (*draft, error) {
 	if err := cmp.Or(err, badInput(request.check())); err != nil {
 		return nil, err
 	}
-	env := f.Env // less the settings of whichever shell started the daemon
+	env := proc.Without(f.Env, "COPPICE_REVIEW") // less the settings of whichever shell started the daemon
 	flags.VisitAll(func(flag *pflag.Flag) {
 		env = proc.Without(env, "COPPICE_"+strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_")))
 	})

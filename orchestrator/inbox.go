@@ -18,7 +18,7 @@ import (
 // InboxEntry is something that waits for a person.
 type InboxEntry struct {
 	ID string `json:"id"`
-	// Kind is approval, question, plan or review.
+	// Kind is approval, question, plan, review or note.
 	Kind string `json:"kind"`
 	Run  string `json:"run"`
 	// Agent is the first of Agents, who all asked the same thing.
@@ -48,10 +48,14 @@ func inboxOf(entries []protocol.InboxEntry) []InboxEntry {
 	return inbox
 }
 
-// Inbox lists what waits for a person, oldest first.
+// Inbox lists what waits for a person, oldest first, and then the notes.
 func (c *Client) Inbox(ctx context.Context) ([]InboxEntry, error) {
 	entries, err := call(ctx, c, protocol.Inbox, protocol.None{})
-	return inboxOf(entries), err
+	if err != nil {
+		return nil, err
+	}
+	notes, err := c.notes(ctx, record.Every)
+	return append(inboxOf(entries), notes...), err
 }
 
 // Scope says how far an approval reaches.
@@ -115,6 +119,9 @@ func (c *Client) findEntry(ctx context.Context, id string) (protocol.InboxEntry,
 		if protocol.AskID(entry.Run, entry.Index) == id {
 			return entry, nil
 		}
+	}
+	if isNote, _ := c.hasNote(ctx, id); isNote { // either way it is an error
+		return protocol.InboxEntry{}, badInput(fmt.Errorf("%s is a note, which wants no answer; use `coppice dismiss %[1]s`", id))
 	}
 	return protocol.InboxEntry{}, cmp.Or(err, badInput(fmt.Errorf("nothing waits under the id %q; `coppice inbox` lists what does", id)))
 }

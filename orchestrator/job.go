@@ -49,6 +49,8 @@ type Slot struct {
 	Status Status `json:"status"`
 	Reason string `json:"reason,omitempty"`
 	Detail string `json:"detail,omitempty"`
+	// Lessons are what its agents drew from red gates. Later firings are told them.
+	Lessons []string `json:"lessons,omitempty"`
 	// Trigger says who asked for a firing outside the schedule.
 	Trigger string  `json:"trigger,omitempty"`
 	CostUSD float64 `json:"cost_usd,omitempty"`
@@ -71,7 +73,7 @@ func jobOf(view protocol.JobView) Job {
 }
 
 func slotOf(o record.Outcome) Slot {
-	return Slot{Time: o.Slot, Run: o.Run, Status: Status(o.Status), Reason: o.Reason, Detail: o.Detail, Trigger: o.Trigger, CostUSD: o.CostUSD}
+	return Slot{Time: o.Slot, Run: o.Run, Status: Status(o.Status), Reason: o.Reason, Detail: o.Detail, Trigger: o.Trigger, CostUSD: o.CostUSD, Lessons: o.Lessons}
 }
 
 // NextSlots returns a schedule's first n slots after a time. The zone's default is the one of env, or the system's.

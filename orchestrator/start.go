@@ -52,6 +52,7 @@ type PlannedTask struct {
 	Check   string   `json:"check,omitempty"`
 	Message string   `json:"message,omitempty"`
 	Timeout string   `json:"timeout,omitempty"`
+	Review  string   `json:"review,omitempty"`
 }
 
 // Plan returns the tasks that Start would make, and starts nothing.
@@ -64,7 +65,7 @@ func (c *Client) Plan(ctx context.Context, request Request) ([]PlannedTask, erro
 	for i, s := range d.specs {
 		planned[i] = PlannedTask{
 			ID: s.ID, Needs: s.Needs, Run: s.Command, Prompt: s.Prompt, Agent: s.Type,
-			Model: s.Model, Item: s.Item, Paths: s.Paths, Check: s.Check, Message: s.Message,
+			Model: s.Model, Item: s.Item, Paths: s.Paths, Check: s.Check, Message: s.Message, Review: s.Reviewer(d.config),
 		}
 		if s.Timeout > 0 {
 			planned[i].Timeout = s.Timeout.String()
@@ -155,7 +156,7 @@ func (d *draft) modelFlag() string {
 // expandTasks expands a task file against the files of a commit.
 func (d *draft) expandTasks(ctx context.Context, name string, data []byte, only []string, commit string) ([]record.Spec, error) {
 	tasks, err := taskfile.Parse(name, data, taskfile.Options{
-		Only: only, CheckModel: d.checkModel,
+		Only: only, CheckModel: d.checkModel, CheckReview: d.checkReviewer,
 		Paths:      func() ([]string, error) { return d.repo.TrackedPaths(ctx, commit) },
 		CheckAgent: func(name string) error { _, err := d.findType(name); return err },
 	})
@@ -163,7 +164,7 @@ func (d *draft) expandTasks(ctx context.Context, name string, data []byte, only 
 	for i, t := range tasks {
 		specs[i] = record.Spec{
 			ID: t.ID, Group: t.Group, Item: t.Item, Needs: t.Needs, Command: t.Run, Prompt: t.Prompt,
-			Model: t.Model, Paths: t.Paths, Check: t.Check, Timeout: t.Timeout, Message: t.Message,
+			Model: t.Model, Paths: t.Paths, Check: t.Check, Timeout: t.Timeout, Message: t.Message, Review: t.Review,
 			Subject: record.Subject(t.ID + ": " + strings.TrimSpace(cmp.Or(t.Prompt, t.Run))),
 		}
 		if t.Prompt != "" {

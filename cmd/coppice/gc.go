@@ -17,7 +17,7 @@ func (a *app) gcCommand() *cobra.Command {
 	olderThan := positiveDuration{14 * 24 * time.Hour}
 	cmd := &cobra.Command{
 		Use:     "gc",
-		Short:   "Free idle worktrees, pins of landed work, and old transcripts and logs",
+		Short:   "Free idle worktrees, pins of landed work, and old transcripts, artifacts and logs",
 		Long:    "Work that has not landed stays, unless --discard names its run or its branch.",
 		Example: "  coppice gc --dry-run\n  coppice gc --discard coppice/k3v9ad/docs",
 		Args:    cobra.NoArgs,
@@ -31,7 +31,7 @@ func (a *app) gcCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "list what would go, and remove nothing")
-	cmd.Flags().Var(&olderThan, "older-than", "the age at which transcripts and gate logs go")
+	cmd.Flags().Var(&olderThan, "older-than", "the age at which transcripts, artifacts and gate logs go")
 	cmd.Flags().StringArrayVar(&request.Discard, "discard", nil, "also remove the unlanded work of this `RUN|BRANCH`")
 	return cmd
 }

@@ -15,7 +15,7 @@ import (
 func (a *app) inboxCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "inbox",
-		Short: "List the approvals, questions, plans and changes that wait for a person",
+		Short: "List the approvals, questions, plans, changes and notes that wait for a person",
 		Args:  cobra.NoArgs,
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, _ []string) error {
 			inbox, err := client.Inbox(ctx)

@@ -18,6 +18,10 @@ type Part struct {
 	// When is a substring of Request.FirstText. The first part that matches is played.
 	When  string  `yaml:"when"`
 	Turns []Reply `yaml:"turns"`
+	// Told, if set, must be somewhere in the request too.
+	Told string `yaml:"told"`
+	// Reflection answers a request that forbids calls, which is no turn.
+	Reflection Reply `yaml:"reflection"`
 }
 
 // ParseScript reads a script in YAML or JSON.
@@ -34,8 +38,11 @@ func ParseScript(data []byte) (Script, error) {
 // Reply returns the turn that r asks for. A request that the script does not foresee is refused.
 func (s Script) Reply(r Request) Reply {
 	for _, part := range s {
-		if !strings.Contains(r.FirstText, part.When) {
+		if !strings.Contains(r.FirstText, part.When) || !bytes.Contains(r.Body, []byte(part.Told)) {
 			continue
+		}
+		if r.ForbidsCalls() {
+			return part.Reflection
 		}
 		if r.Turn >= len(part.Turns) {
 			return Reply{refusal: fmt.Sprintf("the script for %q has ended; it was last told %q", part.When, r.LastText)}
@@ -43,6 +50,14 @@ func (s Script) Reply(r Request) Reply {
 		return part.Turns[r.Turn]
 	}
 	return Reply{refusal: fmt.Sprintf("the script has no part for %q", r.FirstText)}
+}
+
+// ForbidsCalls reports whether the request's tool_choice is none, as any of the APIs writes that.
+func (r Request) ForbidsCalls() bool {
+	var body struct {
+		Choice json.RawMessage `json:"tool_choice"`
+	}
+	return json.Unmarshal(r.Body, &body) == nil && (string(body.Choice) == `"none"` || string(body.Choice) == `{"type":"none"}`)
 }
 
 // UnmarshalYAML takes a string as JSON text, and converts anything else.

@@ -24,6 +24,8 @@ type Request struct {
 	Messages []Message
 	// OneOff says that no later request will begin with this one, so caching it would be waste.
 	OneOff bool
+	// NoCalls asks for text alone. The tools are still sent, since earlier turns refer to them.
+	NoCalls bool
 }
 
 // Message is one side's turn.

@@ -19,6 +19,9 @@ func (m *Model) params(r chat.Request) anthropic.MessageNewParams {
 	if r.System != "" {
 		p.System = []anthropic.TextBlockParam{{Text: r.System}}
 	}
+	if r.NoCalls && len(r.Tools) > 0 {
+		p.ToolChoice.OfNone = new(anthropic.NewToolChoiceNoneParam())
+	}
 	for _, message := range r.Messages {
 		p.Messages = append(p.Messages, messageParam(message))
 	}

@@ -64,6 +64,9 @@ func (m *Completions) params(r chat.Request) openai.ChatCompletionNewParams {
 			Name: def.Name, Description: param.NewOpt(def.Description), Parameters: schema(def),
 		}))
 	}
+	if r.NoCalls && len(p.Tools) > 0 {
+		p.ToolChoice.OfAuto = param.NewOpt("none")
+	}
 	for _, message := range r.Messages {
 		if message.FromModel {
 			p.Messages = append(p.Messages, assistantMessage(message.Blocks))

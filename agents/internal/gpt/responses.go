@@ -120,6 +120,9 @@ func (m *Responses) params(r chat.Request) responses.ResponseNewParams {
 		tool := &responses.FunctionToolParam{Name: def.Name, Description: param.NewOpt(def.Description), Strict: param.NewOpt(false), Parameters: schema(def)}
 		p.Tools = append(p.Tools, responses.ToolUnionParam{OfFunction: tool})
 	}
+	if r.NoCalls && len(p.Tools) > 0 {
+		p.ToolChoice.OfToolChoiceMode = param.NewOpt(responses.ToolChoiceOptionsNone)
+	}
 	for _, message := range r.Messages {
 		reasoned := slices.ContainsFunc(message.Blocks, chat.Block.IsThinking)
 		for _, b := range message.Blocks {

@@ -19,6 +19,8 @@ type Input struct {
 	Text string `json:"text"`
 	// Quiet mail is no reason for a model that has finished to go on.
 	Quiet bool `json:"-"`
+	// Reflect has the model explain what went wrong, in a turn without tools, before it acts on the input.
+	Reflect bool `json:"reflect,omitempty"`
 }
 
 // Loop is one run of one agent.
@@ -39,6 +41,8 @@ type Loop struct {
 	MayCompact func(context.Context) bool
 	// Recall, if set, returns what the model is told again after a compaction.
 	Recall func(context.Context) string
+	// Learn, if set, keeps the lesson of a reflection.
+	Learn func(ctx context.Context, lesson string) error
 
 	turns   int
 	repeats repeats
@@ -54,6 +58,9 @@ func (l *Loop) Run(ctx context.Context) error {
 		return err
 	}
 	if err := l.takeInputs(ctx, l.Inputs); err != nil {
+		return err
+	}
+	if err := l.reflect(ctx); err != nil {
 		return err
 	}
 	for ; ; l.turns++ {

@@ -17,7 +17,7 @@ var knownTools = strings.Fields(`Bash Read Edit Write MultiEdit Glob Grep LS Age
 	NotebookRead LSP Monitor PowerShell BashOutput SendMessage ListAgents TaskStop TaskOutput TaskCreate TaskGet TaskList
 	TaskUpdate TaskRun TodoWrite TodoRead CronCreate CronDelete CronList ScheduleWakeup RemoteTrigger EnterWorktree ExitWorktree
 	PushNotification SendUserFile SendUserMessage SetGoal Artifact ReportFindings ToolSearch Workflow WaitForMcpServers
-	Memory EndConversation SlashCommand TeamCreate TeamDelete`)
+	Memory EndConversation SendFeedback ShareOnboardingGuide SlashCommand TeamCreate TeamDelete`)
 
 // KnownTools lists the tools that users' files may name.
 func KnownTools() []string { return slices.Clone(knownTools) }

@@ -15,6 +15,7 @@ import (
 	"coppice/orchestrator/internal/authority"
 	"coppice/orchestrator/internal/engine"
 	"coppice/orchestrator/internal/jobs"
+	"coppice/orchestrator/internal/outputs"
 	"coppice/orchestrator/internal/post"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
@@ -62,6 +63,7 @@ type daemon struct {
 	bus     *messaging.Bus
 	post    *post.Office
 	tasks   *tasklist.List
+	outputs *outputs.Store
 	engine  *engine.Engine
 	jobs    *jobs.Service
 }

@@ -65,7 +65,11 @@ func (d *daemon) collect(ctx context.Context, request protocol.CollectRequest) (
 	if err != nil {
 		return nil, err
 	}
-	removed = append(removed, entries...)
+	artifacts, err := d.outputs.Collect(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	removed = append(append(removed, entries...), artifacts...)
 	slots, err := d.pool.Trim(ctx, request.DryRun)
 	if err != nil {
 		return nil, err

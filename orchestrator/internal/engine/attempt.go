@@ -90,6 +90,8 @@ func (e *Engine) attemptFinished(result protocol.Result) (protocol.None, error) 
 		e.finish(t, ending)
 	case result.Outcome == protocol.Asleep || result.Outcome == protocol.Finished && e.goesOn(t): // mail may have come since it last looked
 		e.sleep(t)
+	case result.Outcome == protocol.Finished && t.owesVerdict():
+		e.demandVerdict(t)
 	case result.Outcome == protocol.Finished && t.Work.IsZero():
 		e.finish(t, record.Ending{Status: record.Done})
 	case result.Outcome == protocol.Finished:

@@ -65,7 +65,9 @@ func (e *Engine) addChild(parent *task, spec record.Spec) *task {
 	for n := 2; taken[spec.ID]; n++ {
 		spec.ID = fmt.Sprintf("%s-%d", wanted, n)
 	}
-	spec.Spawn.Parent = parent.index
+	if spec.Spawn.Parent = parent.index; spec.Judges == nil {
+		spec.Review, spec.Lessons = parent.spec.Review, parent.spec.Lessons
+	}
 	t := e.addTask(r, spec)
 	r.enter(t)
 	return t

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"coppice/agents"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
 	"coppice/worktree"
@@ -23,7 +22,7 @@ func (e *Engine) sendBack(t *task, failure record.Ending, feedback string) {
 	t.Status = record.Pending
 	summary, _, _ := strings.Cut(failure.Detail, "\n")
 	e.notify(t.run, fmt.Sprintf("%s goes back to its author (%d of %d): %s", t.spec.ID, t.Returns, t.run.config.Retries, strings.TrimSuffix(summary, ":")))
-	t.Feedback = agents.Input{ID: fmt.Sprintf("feedback-%d", t.Attempt), Text: feedback}
+	t.Feedback = t.feedback(failure.Reason, feedback)
 	t.activity = "sent back: " + string(failure.Reason)
 	e.changed(t)
 	e.admit(t)
@@ -49,7 +48,7 @@ func conflictFeedback(paths []string) string {
 func gateFeedback(gate string, outcome worktree.Outcome) string {
 	return fmt.Sprintf("Your change has not landed: with it on top of the latest tip, the gate `%s` fails.\n\n%s\n\n"+
 		"The whole output is in %s. Your worktree now holds your work on that tip, which may differ from the one you "+
-		"started with. Find the cause, mend it, and finish again. Do not weaken a test to make it pass.",
+		"started with. Trace the failing case through your code before you edit, mend the cause, and finish again. Do not weaken a test to make it pass.",
 		gate, outcome.Detail, outcome.Log)
 }
 

@@ -16,7 +16,18 @@ func (e *Engine) listenForOutputs() error {
 	return errors.Join(
 		protocol.ReportFindings.Handle(e.ctx, e.bus, inLoop(e, e.takeFindings)),
 		protocol.GiveUp.Handle(e.ctx, e.bus, inLoop(e, e.giveUp)),
+		protocol.Learn.Handle(e.ctx, e.bus, inLoop(e, e.learn)),
 	)
+}
+
+// Holder implements outputs.Runs.
+func (e *Engine) Holder(ref record.AttemptRef) (string, error) {
+	return ask(e, func() (string, error) {
+		if t := e.leased(ref); t != nil {
+			return t.spec.ID, nil
+		}
+		return "", errOldAttempt
+	})
 }
 
 func (e *Engine) takeFindings(request protocol.FindingsRequest) (none protocol.None, _ error) {

@@ -73,6 +73,8 @@ func (e *Engine) carryOn(t *task) {
 		e.landed(t, commit)
 	case t.Halt != nil:
 		e.finish(t, *t.Halt)
+	case t.spec.Judges != nil && !t.isAwaited():
+		e.dismissReviewer(t)
 	case t.Status == record.Queued:
 		t.mayHaveLanded = true
 		e.enqueue(t)

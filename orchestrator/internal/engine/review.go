@@ -11,8 +11,11 @@ import (
 	"coppice/orchestrator/internal/record"
 )
 
-// offer queues finished work, or first holds it for a person.
+// offer queues finished work, or first holds it for a reviewer, and then for a person.
 func (e *Engine) offer(t *task) {
+	if !e.passesReview(t) {
+		return
+	}
 	r, why := t.run, "The run holds every change for review."
 	protected := t.protectedPaths(e.jobFiles)
 	if len(protected) > 0 {

@@ -87,7 +87,9 @@ func (r *run) link(t *task) {
 	r.tasks = append(r.tasks, t)
 	if parent := t.parent(); parent != nil {
 		parent.children = append(parent.children, t)
-		r.spawned++
+		if t.spec.Judges == nil {
+			r.spawned++
+		}
 	}
 }
 

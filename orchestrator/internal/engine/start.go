@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"coppice/agents"
 	"coppice/messaging"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
@@ -170,10 +169,12 @@ func (t *task) reset(sameWork bool) {
 		t.Status = record.Kept
 	case t.Unjudged && sameWork && t.spec.Given == nil:
 		t.Status = record.Queued
+	case t.InReview > 0 && t.InReview == t.Attempt && sameWork && t.spec.Given == nil:
+		t.Status = record.Waiting
 	default:
-		t.Status = record.Pending
+		t.Status, t.InReview = record.Pending, 0
 		if text := feedbackFor(t.State); text != "" {
-			t.Feedback = agents.Input{ID: fmt.Sprintf("feedback-%d", t.Attempt), Text: text}
+			t.Feedback = t.feedback(t.Reason, text)
 		}
 	}
 	t.forgetEnding()

@@ -13,7 +13,9 @@ type wait struct {
 
 func (e *Engine) beginWait(t *task, w wait, activity string) {
 	t.waits, t.Clashed = append(t.waits, w), false
-	e.leaveLine(t)
+	if e.leaveLine(t); t.spec.Judges != nil {
+		e.leaveLine(t.parent())
+	}
 	e.show(t, activity)
 }
 

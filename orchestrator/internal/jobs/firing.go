@@ -34,10 +34,11 @@ type Firing struct {
 // firing is a job's running one.
 type firing struct {
 	scheduler.Firing
-	job    record.Job
-	last   *record.Outcome
-	env    []string
-	config configs.Config
+	job     record.Job
+	last    *record.Outcome
+	lessons []string
+	env     []string
+	config  configs.Config
 
 	// begun is closed when the run is under way or cannot be, and opening says which.
 	begun   chan struct{}
@@ -69,7 +70,7 @@ var errEnding = messaging.ErrDisconnected
 func (s *Service) carryOut(j *job) {
 	state := j.step.State
 	if state.Running != nil && j.firing == nil {
-		f := &firing{Firing: *state.Running, job: j.Job, last: j.step.Last, env: j.lent, config: s.config, begun: make(chan struct{}), done: make(chan struct{})}
+		f := &firing{Firing: *state.Running, job: j.Job, last: j.step.Last, lessons: j.step.Lessons, env: j.lent, config: s.config, begun: make(chan struct{}), done: make(chan struct{})}
 		if f.env == nil {
 			f.env = s.Place.Env
 		}
@@ -142,7 +143,7 @@ func (s *Service) begin(f *firing) (budget float64, err error) {
 		return 0, err
 	}
 	request.Run.Occasion = s.occasionOf(f)
-	if UsesModel(request.Specs) {
+	if UsesModel(request.Specs, request.Settings.Config) {
 		if err := s.admitModels(&request); err != nil {
 			return 0, err
 		}
@@ -156,8 +157,8 @@ func (s *Service) begin(f *firing) (budget float64, err error) {
 }
 
 // UsesModel reports whether a run needs a key, and can cost money.
-func UsesModel(specs []record.Spec) bool {
-	return slices.ContainsFunc(specs, func(spec record.Spec) bool { return spec.Prompt != "" })
+func UsesModel(specs []record.Spec, config configs.Config) bool {
+	return slices.ContainsFunc(specs, func(spec record.Spec) bool { return spec.Prompt != "" || spec.Reviewer(config) != "" })
 }
 
 // MissingKey returns the Drafter's error for a firing whose models have no key.
@@ -203,7 +204,7 @@ func (s *Service) brief(f *firing, specs []record.Spec) {
 	}
 	for i := range specs {
 		if specs[i].Prompt != "" {
-			specs[i].Briefing = text.String()
+			specs[i].Briefing, specs[i].Lessons = text.String(), f.lessons
 		}
 	}
 }

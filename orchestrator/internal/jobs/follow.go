@@ -94,6 +94,7 @@ func (w *watched) outcome(f *firing) record.Outcome {
 	}
 	for _, index := range slices.Sorted(maps.Keys(w.tasks)) {
 		task := w.tasks[index]
+		outcome.Lessons = record.WithLessons(outcome.Lessons, task.State.Lessons...)
 		if state := task.State; !state.Status.Good() && !state.Dropped && len(report) < 10 {
 			line := fmt.Sprintf("%s %s: %.300s", task.ID, state.Status, strings.TrimSpace(state.Detail))
 			if state.Branch != "" {
@@ -167,7 +168,7 @@ func (s *Service) finish(j *job, f *firing, outcome record.Outcome) error {
 		}
 	}
 	if j.firing, j.step.Failures, j.step.Ended = nil, failures, &outcome; outcome.Status != record.Skipped {
-		j.step.Last = &outcome
+		j.step.Last, j.step.Lessons = &outcome, record.WithLessons(j.step.Lessons, outcome.Lessons...)
 	}
 	return s.table.Finish(j.ID)
 }

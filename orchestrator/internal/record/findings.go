@@ -1,8 +1,11 @@
 package record
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
+
+	"coppice/configs"
 )
 
 // The severities of a finding.
@@ -60,4 +63,17 @@ func ListFindings(findings []Finding) string {
 		lines[i] = fmt.Sprintf("- %s (%s): %s\n  %s", f.Place(), strings.TrimSpace(f.Severity+" "+f.Outcome), f.Summary, f.FailureScenario)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// NoReview is the Spec.Review of a task that its run's reviewer is to pass over.
+const NoReview = "none"
+
+// Reviewer returns the type of agent that judges the task's change, or "". A
+// change that a person asked to land has none.
+func (s Spec) Reviewer(config configs.Config) string {
+	kind := cmp.Or(s.Review, config.Review)
+	if kind == NoReview || s.Judges != nil || s.Given != nil && len(s.Given.Paths) == 0 {
+		return ""
+	}
+	return kind
 }

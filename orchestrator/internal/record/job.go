@@ -92,6 +92,8 @@ type JobStep struct {
 	// Failures counts those in a row, and Last is the last firing that was not skipped.
 	Failures int      `json:"failures,omitempty"`
 	Last     *Outcome `json:"last,omitempty"`
+	// Lessons are the latest of all firings'.
+	Lessons []string `json:"lessons,omitempty"`
 
 	Ended *Outcome `json:"ended,omitempty"`
 	// Skipped holds slots of the schedule that Cron and TZ give.
@@ -105,9 +107,10 @@ type Outcome struct {
 	scheduler.Firing
 	Status Status `json:"status"`
 	// Reason is one word for why it was skipped or did not succeed, and Detail says more.
-	Reason  string  `json:"reason,omitempty"`
-	Detail  string  `json:"detail,omitempty"`
-	CostUSD float64 `json:"cost_usd,omitempty"`
+	Reason  string   `json:"reason,omitempty"`
+	Detail  string   `json:"detail,omitempty"`
+	CostUSD float64  `json:"cost_usd,omitempty"`
+	Lessons []string `json:"lessons,omitempty"`
 }
 
 // JobCost is all that a firing's run has spent. A later one for the same run replaces it.

@@ -123,6 +123,11 @@ type Spec struct {
 	Subject string `json:"subject,omitempty"`
 	Spawn   *Spawn `json:"spawn,omitempty"`
 	Given   *Given `json:"given,omitempty"`
+	// Review is the type of agent that judges the task's change, in place of the run's. Judges is that change, for such an agent.
+	Review string           `json:"review,omitempty"`
+	Judges *worktree.Change `json:"judges,omitempty"`
+	// Lessons come from earlier firings of the run's job.
+	Lessons []string `json:"lessons,omitempty"`
 	// Briefing follows the prompt, and unlike it never goes into a pull request.
 	Briefing string `json:"briefing,omitempty"`
 	// Author is set for a task that a model or a session made, which has that authority.
@@ -227,6 +232,11 @@ type State struct {
 	Unreported []Address `json:"unreported,omitempty"`
 	// Dismissed is set when an agent stopped a task of its own, which then does not count.
 	Dismissed bool `json:"dismissed,omitempty"`
+
+	// InReview is the attempt whose finished work has yet to get its reviewer's verdict.
+	InReview int `json:"in_review,omitempty"`
+	// Lessons are what the agent drew from red gates.
+	Lessons []string `json:"lessons,omitempty"`
 
 	// Denied holds the rules that would have allowed calls about which nobody could be asked.
 	Denied  []string     `json:"denied,omitempty"`

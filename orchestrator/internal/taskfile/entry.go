@@ -9,7 +9,7 @@ import (
 	"coppice/internal/yamlfile"
 )
 
-var taskKeys = []string{"id", "run", "prompt", "needs", "each", "agent", "model", "runner", "check", "message", "timeout", "paths"}
+var taskKeys = []string{"id", "run", "prompt", "needs", "each", "agent", "model", "runner", "check", "review", "message", "timeout", "paths"}
 
 // entry is one element of the file's list: a task, or with each a group of them.
 type entry struct {
@@ -94,6 +94,8 @@ func (e *entry) set(key string, v yamlfile.Value, o Options) {
 		v.OneOf("builtin")
 	case "check":
 		e.Check = argument(v, v.Text())
+	case "review":
+		e.Review = knownName(v, o.CheckReview)
 	case "message":
 		e.Message = strings.TrimSpace(v.Text())
 	case "paths":

@@ -20,6 +20,8 @@ const (
 // Task is one unit of work. It has a Run, a Prompt or both.
 type Task struct {
 	ID, Run, Prompt, Agent, Model, Check, Message string
+	// Review is the type of agent that judges its change.
+	Review string
 	// Item and Group, the id that the file gave, are set for a task made by each.
 	Item, Group string
 	// Needs holds ids of tasks and of groups, each once. A group stands for all
@@ -39,6 +41,7 @@ type Options struct {
 	Paths func() ([]string, error)
 	// CheckAgent and CheckModel refuse unknown names. Nil accepts all.
 	CheckAgent, CheckModel func(string) error
+	CheckReview            func(string) error
 	// Only keeps the tasks whose ids match one of these globs, and all that they need.
 	Only []string
 }

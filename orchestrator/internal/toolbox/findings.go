@@ -16,7 +16,7 @@ func (c Caller) outputTools() []agents.Tool {
 	if c.Attempt == nil && c.Launch != nil {
 		return nil
 	}
-	return []agents.Tool{c.reportFindings(), c.endConversation()}
+	return []agents.Tool{c.artifactTool(), c.sendUserFile(), c.shareGuide(), c.reportFindings(), c.sendFeedback(), c.endConversation()}
 }
 
 type findingsInput struct {

@@ -29,6 +29,9 @@ func (a *attempt) equip(loadKit func() (*agents.Kit, error)) (err error) {
 	if a.kind = agents.Coordinator(); !a.Spec.Coordinates {
 		a.kind, err = a.kit.FindType(cmp.Or(a.Spec.Type, DefaultType))
 	}
+	if a.Spec.Judges != nil {
+		a.kind = asReviewer(a.kind)
+	}
 	a.kind.ReadOnly = a.kind.ReadOnly || a.Spec.Spawn != nil && a.Spec.Spawn.Snapshot != ""
 	return err
 }
@@ -53,7 +56,7 @@ func (a *attempt) agent() agents.Agent {
 		Name: a.Spec.ID, Run: a.ref.Run, Child: a.Spec.Spawn != nil, Type: a.kind, Model: a.model(), MaxTurns: a.Config.MaxTurns,
 		Kit: a.kit, Authority: a.authority(), Tools: slices.Concat(caller.Tools(), a.worktreeTools(), []agents.Tool{a.agentTool()}),
 		Env: a.env, Workspace: a.slot, Sandbox: a.slot.Sandbox(), Hidden: a.hidden(), Transcript: a.transcript, Mail: mailbox{a},
-		Observe: func(event agents.Event) { a.tell(event.Activity) },
+		Observe: func(event agents.Event) { a.tell(event.Activity) }, Learn: a.learn,
 		Ask: func(ctx context.Context, q agents.Question) (agents.Answer, error) {
 			return protocol.Ask.Call(ctx, a.Bus, protocol.AskRequest{Attempt: a.ref, Question: q})
 		},
@@ -112,6 +115,13 @@ func (a *attempt) restore(ctx context.Context) ([]agents.Input, error) {
 	inputs := []agents.Input{a.brief()}
 	if len(a.Needs) > 0 {
 		inputs = append(inputs, a.resultsInput())
+	}
+	if a.Spec.Judges != nil {
+		more, err := a.reviewInputs(ctx)
+		return append(inputs, more...), err
+	}
+	if len(a.Spec.Lessons) > 0 {
+		inputs = append(inputs, agents.Input{ID: "lessons", Text: record.TellLessons("earlier firings of this job", a.Spec.Lessons)})
 	}
 	if a.State.Feedback.Text != "" && a.resumes() {
 		inputs = append(inputs, a.State.Feedback)

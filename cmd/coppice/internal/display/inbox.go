@@ -51,6 +51,9 @@ func HowToSettle(entry orchestrator.InboxEntry) string {
 	if entry.IsQuestion() {
 		return "coppice answer " + entry.ID + " TEXT"
 	}
+	if entry.IsNote() {
+		return "coppice dismiss " + entry.ID
+	}
 	wider := ""
 	if entry.Rule != "" {
 		wider = " (add --run or --always to allow " + line(Exact(entry.Rule)) + ")"

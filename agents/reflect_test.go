@@ -1,0 +1,37 @@
+package agents
+
+import (
+	"context"
+	"slices"
+	"testing"
+
+	"coppice/internal/playback"
+)
+
+func TestReflectionComesOnceAndRunsNothing(t *testing.T) {
+	t.Parallel()
+	hasty := []playback.Call{{Name: "Write", Input: `{"file_path":"hasty","content":""}`}}
+	forEachAPI(t, func(t *testing.T, start func(...reply) *fixture) {
+		f := start(reply{Text: "Done."}, reply{Text: "It is off by one.\n## Lesson: Count the ends.", Calls: hasty}, reply{Status: 400}, reply{Text: "Mended."})
+		var lessons []string
+		f.Learn = func(_ context.Context, lesson string) error {
+			lessons = append(lessons, lesson)
+			return nil
+		}
+		f.finishes("Done.")
+		f.Inputs = append(f.Inputs, Input{ID: "red", Text: "The gate fails.", Reflect: true})
+		if _, err := f.run(); err == nil {
+			t.Fatal("it was not cut short")
+		}
+		f.finishes("Mended.")
+
+		if !f.request(1).ForbidsCalls() || f.request(3).ForbidsCalls() {
+			t.Error("calls are not forbidden in the reflection alone")
+		}
+		f.told(1, "The gate fails.", "Trace the failing case")
+		f.told(3, "The gate fails.", "| It is off by one.")
+		if !slices.Equal(lessons, []string{"Count the ends."}) || f.slot.Repo.Git("status", "--short") != "" {
+			t.Errorf("it learned %q, and wrote %q", lessons, f.slot.Repo.Git("status", "--short"))
+		}
+	})
+}
