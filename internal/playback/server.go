@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -94,6 +95,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, api protocol, key
 	}
 	var body bytes.Buffer
 	p, err := api.read(json.NewDecoder(io.TeeReader(r.Body, &body)))
+	if errors.Is(err, io.ErrUnexpectedEOF) && int64(body.Len()) < r.ContentLength {
+		return // its agent was stopped while it asked
+	}
 	if err != nil {
 		refuse(http.StatusBadRequest, "", err.Error())
 		return
