@@ -60,6 +60,12 @@ func (t *task) reviewer() *task {
 }
 
 func (e *Engine) addReviewer(t *task, kind string) *task {
+	for _, earlier := range t.children {
+		if earlier.spec.Judges != nil && !earlier.Status.Good() { // its failure no longer decides anything
+			earlier.Dismissed = true
+			e.changed(earlier)
+		}
+	}
 	authority := agents.NewAuthority(t.run.config.PermissionMode, false)
 	if t.spec.Spawn != nil {
 		authority = authority.Within(t.spec.Spawn.Authority.Mode)

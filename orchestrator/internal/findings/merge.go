@@ -29,6 +29,9 @@ func Merge(reports []record.Report) []Merged {
 	for _, report := range reports {
 		for _, f := range report.Findings {
 			at := slices.IndexFunc(inFile[f.File], func(i int) bool { return all[i].matches(report.Task, f) })
+			if at < 0 && f.Outcome != "" {
+				at = slices.IndexFunc(inFile[f.File], func(i int) bool { return all[i].movedTo(report.Task, f) })
+			}
 			if at < 0 {
 				inFile[f.File] = append(inFile[f.File], len(all))
 				all = append(all, Merged{Finding: f, Tasks: []int{report.Task}})
@@ -77,11 +80,16 @@ func (m Merged) matches(task int, f record.Finding) bool {
 	own := slices.Contains(m.Tasks, task)
 	return slices.ContainsFunc(append([]string{m.Summary}, m.Also...), func(summary string) bool {
 		if own {
-			// A fix may have moved the line.
-			return summary == f.Summary && (m.Line == f.Line || f.Outcome != "" && m.Outcome == "")
+			return summary == f.Summary && m.Line == f.Line
 		}
 		return max(m.Line-f.Line, f.Line-m.Line) <= nearLines && alike(summary, f.Summary)
 	})
+}
+
+// movedTo reports whether f is the task's own open finding, on the line where a fix has left it.
+func (m Merged) movedTo(task int, f record.Finding) bool {
+	f.Line = m.Line
+	return m.Outcome == "" && slices.Contains(m.Tasks, task) && m.matches(task, f)
 }
 
 func (m *Merged) absorb(task int, f record.Finding) {
