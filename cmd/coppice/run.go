@@ -47,7 +47,7 @@ func (a *app) runCommand() *cobra.Command {
 	flags.StringArrayVar(&f.request.Only, "only", nil, "run only the tasks whose ids match `GLOB`, and what they need")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show the expanded tasks, and start nothing")
 	flags.BoolVar(&f.request.Plan, "plan", false, "write nothing until a person approves the agent's plan")
-	flags.BoolVar(&f.request.Review, "review", false, "hold each change for a person's approval")
+	flags.BoolVar(&f.request.Review, "review", false, "hold each change for a person's approval (for an agent's, see --reviewer)")
 	flags.BoolVar(&f.request.CI, "ci", false, "for a CI job: accept a detached checkout, never wait for a person, leave no daemon")
 	flags.StringVar(&f.out, "out", "", "save the run's logs and unlanded work in `DIR`")
 	cmd.MarkFlagsMutuallyExclusive("detach", "ci")

@@ -178,6 +178,7 @@ func Plan(w io.Writer, tasks []orchestrator.PlannedTask) {
 		for _, field := range [][2]string{
 			{"needs", strings.Join(task.Needs, ", ")}, {"item", task.Item}, {"paths", strings.Join(task.Paths, ", ")}, {"run", task.Run}, {"prompt", task.Prompt},
 			{"agent", task.Agent}, {"model", task.Model}, {"check", task.Check}, {"timeout", task.Timeout}, {"message", task.Message},
+			{"review", task.Review},
 		} {
 			if field[1] != "" {
 				fmt.Fprintf(w, "  %-8s %s\n", field[0]+":", strings.ReplaceAll(Text(strings.TrimSpace(field[1])), "\n", "\n           "))
