@@ -52,6 +52,8 @@ type Lease struct {
 	// ReadOnly lets leases of one commit share their files. It needs Confine and no Pin. The
 	// sandbox cannot write to the files, and the caller must not. Such a slot never moves.
 	ReadOnly bool
+	// Folder is that of an earlier slot, which is lent again if it is idle and laid out alike.
+	Folder string
 }
 
 func (l Lease) trustsFiles() bool { return l.TrustsFiles || l.Confine == nil }
@@ -183,6 +185,9 @@ func (p *Pool) newSlot(site *site, l Lease) *Slot {
 // An exposed site costs a lease that trusts its files a fresh checkout. One such site
 // is spared, so that the two kinds of lease can take turns and the pool stays bounded.
 func (p *Pool) pick(kind string, l Lease) int {
+	if i := slices.IndexFunc(p.idle, func(s *site) bool { return s.dir == l.Folder && s.kind == kind && s.isLaidOutFor(l) }); i >= 0 {
+		return i
+	}
 	var others, unlike []int
 	for i, s := range slices.Backward(p.idle) {
 		switch {
