@@ -176,6 +176,19 @@ func (b *Bus) Clustered() bool { return b.cluster != nil }
 // Local reports whether the bus reaches a daemon on this machine, to which environments may be sent.
 func (b *Bus) Local() bool { return b.conn != nil }
 
+// Project returns the bus's project on the outside server, or "".
+func (b *Bus) Project() string {
+	if b.cluster == nil {
+		return ""
+	}
+	return b.cluster.Project
+}
+
+type outsideKey struct{}
+
+// FromCluster reports whether a handler's request came from the outside server, and so perhaps from another machine.
+func FromCluster(ctx context.Context) bool { return ctx.Value(outsideKey{}) != nil }
+
 // Role returns what the outside server lets this bus do.
 func (b *Bus) Role() Role {
 	if b.cluster == nil {

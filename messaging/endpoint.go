@@ -72,8 +72,9 @@ func (e Endpoint[Request, Reply]) Handle(ctx context.Context, bus *Bus, handler 
 	handle := func(data []byte, outside bool) []byte {
 		var reply Reply
 		request, err := decode[Request](data)
+		ctx := ctx
 		if outside {
-			request = withEnv(request, bus.cluster.lentEnv)
+			ctx, request = context.WithValue(ctx, outsideKey{}, true), withEnv(request, bus.cluster.lentEnv)
 		}
 		if err == nil {
 			reply, err = handler(ctx, request)

@@ -66,10 +66,11 @@ func (s stream) holder(ctx context.Context) (Holder, error) {
 // Lease makes a bus the one that decides for a project. It fences the journals that the bus then creates.
 type Lease struct {
 	Holder
-	stream stream
-	held   context.Context
-	end    context.CancelCauseFunc
-	done   chan struct{}
+	stream   stream
+	held     context.Context
+	end      context.CancelCauseFunc
+	done     chan struct{}
+	released sync.Once
 
 	mu      sync.Mutex
 	sent    time.Time     // of the last renewal that was stored
@@ -162,7 +163,9 @@ func (l *Lease) Context() context.Context { return l.held }
 var errReleased = fmt.Errorf("%w: the orchestrator has ended", ErrDisconnected)
 
 // Release lets a successor start at once. If that cannot be said within a moment, the lease runs out.
-func (l *Lease) Release() {
+func (l *Lease) Release() { l.released.Do(l.release) }
+
+func (l *Lease) release() {
 	lost := l.held.Err() != nil
 	l.end(errReleased)
 	if <-l.done; lost {

@@ -23,6 +23,8 @@ type link struct {
 	supplied bool
 	// startedDaemon is set if this client has started one.
 	startedDaemon bool
+	// wasConnected is set once an orchestrator has answered.
+	wasConnected bool
 }
 
 // drop closes the connection if it is still the one given, or any for nil.
@@ -71,7 +73,9 @@ func (c *Client) withBus(ctx context.Context, use func(*messaging.Bus) error) er
 		if !errors.Is(err, messaging.ErrDisconnected) {
 			return err
 		}
-		c.link.drop(bus)
+		if bus != nil {
+			c.link.drop(bus)
+		}
 	}
 	return fmt.Errorf("the daemon keeps ending: %s", c.home.LastWords())
 }
@@ -81,16 +85,11 @@ func (c *Client) connect(ctx context.Context) (*messaging.Bus, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.bus == nil {
-		bus, started, err := c.home.Ensure(ctx, c.options.Executable, c.mainCheckout(), c.daemonEnv)
+		bus, err := c.dial(ctx)
 		if err != nil {
 			return nil, err
 		}
-		l.bus, l.startedDaemon = bus, l.startedDaemon || started
-		if !started {
-			if err := c.replaceIfOlder(ctx, bus); err != nil {
-				return bus, err
-			}
-		}
+		l.bus, l.wasConnected, l.supplied = bus, true, bus.Role() != messaging.Person // no other role may wake a run
 	}
 	if r, _ := ctx.Value(recoveryKey{}).(recovery); !l.supplied && !r.hold {
 		if _, err := protocol.Supply.Call(ctx, l.bus, protocol.SupplyRequest{Env: c.options.Env, Run: r.run}); err != nil {
@@ -102,10 +101,9 @@ func (c *Client) connect(ctx context.Context) (*messaging.Bus, error) {
 }
 
 // replaceIfOlder ends an idle daemon of an older build, and reports the lost connection.
-func (c *Client) replaceIfOlder(ctx context.Context, bus *messaging.Bus) error {
-	running, err := protocol.Hello.Call(ctx, bus, protocol.None{})
-	if err != nil || !isNewer(buildOf(c.options.Executable, c.options.Env), running.Build) {
-		return err
+func (c *Client) replaceIfOlder(ctx context.Context, bus *messaging.Bus, running protocol.Daemon) error {
+	if !isNewer(buildOf(c.options.Executable, c.options.Env), running.Build) {
+		return nil
 	}
 	ends, err := protocol.Shutdown.Call(ctx, bus, protocol.ShutdownRequest{IfIdle: true})
 	if err != nil {

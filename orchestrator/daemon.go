@@ -17,11 +17,20 @@ import (
 // ctx ends. With idleExit above zero, it also ends after so long with no run, job
 // or client. Runs that are active when ctx ends carry on under the next daemon.
 func (c *Client) Serve(ctx context.Context, logTo io.Writer, idleExit time.Duration) error {
+	return c.serve(ctx, logTo, idleExit, false)
+}
+
+func (c *Client) serve(ctx context.Context, logTo io.Writer, idleExit time.Duration, takeOver bool) error {
 	executable, err := os.Executable()
 	if err != nil {
 		return err
 	}
+	member, err := c.membership()
+	if err != nil {
+		return err
+	}
 	err = daemon.Serve(ctx, daemon.Options{
+		Access: member.Access, Movable: member.movable, TakeOver: takeOver,
 		CommonDir: c.repo.CommonDir(), Dir: c.mainCheckout(), Env: c.options.Env, Build: buildOf(executable, nil),
 		Strategy: c.strategy(), IdleExit: idleExit, Log: log.New(logTo, "", log.LstdFlags),
 		JobsPlace: c.jobsPlace(c.options.Env), DraftFiring: c.draftFiring,
@@ -30,6 +39,12 @@ func (c *Client) Serve(ctx context.Context, logTo io.Writer, idleExit time.Durat
 		return badInput(err)
 	}
 	return err
+}
+
+// TakeOver is Serve, but once a cluster's orchestrator is gone it takes its place even if the
+// target was in that one's clone. From then on changes land on this clone's branches.
+func (c *Client) TakeOver(ctx context.Context, logTo io.Writer) error {
+	return c.serve(ctx, logTo, 0, true)
 }
 
 // Daemon describes a repository's daemon.
@@ -45,11 +60,31 @@ type Daemon struct {
 	ActiveJobs   int    `json:"active_jobs"`
 	Socket       string `json:"socket"`
 	Log          string `json:"log"`
+	// Project is set on a cluster. Orchestrator then says where the one that answers is, if any does.
+	Project      string `json:"project,omitempty"`
+	Orchestrator string `json:"orchestrator,omitempty"`
+	// Standby is set for a daemon that is not the orchestrator.
+	Standby bool `json:"standby,omitempty"`
 }
 
 // Daemon describes the daemon, without starting one.
 func (c *Client) Daemon(ctx context.Context) (Daemon, error) {
-	return c.visitDaemon(ctx, func(*messaging.Bus, protocol.Daemon) error { return nil })
+	member, _ := c.membership() // other commands report a broken file
+	status, err := c.visitDaemon(ctx, func(_ *messaging.Bus, running protocol.Daemon) error {
+		if member.Access = (messaging.Access{}); running.Cluster != nil {
+			member.Access = running.Cluster.Access
+		}
+		return nil
+	})
+	if err != nil || member.URL == "" {
+		return status, err
+	}
+	status.Project = member.Project
+	status.Orchestrator, err = whereOrchestrator(ctx, member.Access)
+	if err != nil {
+		c.options.Warn(err.Error())
+	}
+	return status, nil
 }
 
 // StopDaemon stops the active runs, keeping their work, and ends the daemon. It
@@ -92,7 +127,7 @@ func (c *Client) visitDaemon(ctx context.Context, visit func(*messaging.Bus, pro
 		if running, err = protocol.Hello.Call(ctx, bus, protocol.None{}); err == nil {
 			status.Running, status.PID, status.Version = true, running.PID, running.Build.Version
 			status.Started, status.ActiveRuns, status.ActiveJobs = running.Started, running.Runs, running.Jobs
-			status.SleepingRuns = running.Resting
+			status.SleepingRuns, status.Standby = running.Resting, running.Cluster != nil && running.Cluster.Standby
 			err = visit(bus, running)
 		}
 	}

@@ -115,6 +115,9 @@ func (d *draft) confine(ctx context.Context) {
 }
 
 func (d *draft) start(ctx context.Context) (string, error) {
+	if err := d.checkCluster(ctx); err != nil {
+		return "", err
+	}
 	request, err := d.startRequest(ctx)
 	if err == nil {
 		err = d.checkStrategy(ctx)

@@ -52,6 +52,9 @@ func (c *Client) AddJob(ctx context.Context, request JobRequest) (Job, error) {
 	if err != nil {
 		return Job{}, err
 	}
+	if err := c.checkJobFile(ctx, job, d.taskFile != nil); err != nil {
+		return Job{}, err
+	}
 	view, err := call(ctx, c, protocol.PutJob, protocol.PutJobRequest{Job: job, Replace: request.Replace, Env: env})
 	if err != nil {
 		return Job{}, err

@@ -46,6 +46,8 @@ type Session struct {
 	patience time.Duration
 	// exiting keeps an offer of work and the start of its run together.
 	exiting sync.Mutex
+	// fallSilent is set while the session tells a cluster that it is there.
+	fallSilent func()
 }
 
 var notInSessionName = regexp.MustCompile(`[^a-z0-9_-].*`)
@@ -66,13 +68,15 @@ func (c *Client) Join(ctx context.Context, o SessionOptions) (*Session, error) {
 	if _, err := c.loadKit(); err != nil {
 		return nil, err
 	}
-	var err error
-	s.joined, err = call(ctx, c, protocol.Join, protocol.JoinRequest{
-		Name: cmp.Or(o.Name, "session"), Token: s.token, Dir: s.home, Client: o.Program, PID: os.Getpid(),
-	})
+	request := protocol.JoinRequest{Name: cmp.Or(o.Name, "session"), Token: s.token, Dir: s.home, Client: o.Program, PID: os.Getpid()}
+	err := c.locate(ctx, &request)
+	if err == nil {
+		s.joined, err = call(ctx, c, protocol.Join, request)
+	}
 	if err != nil {
 		return nil, err
 	}
+	s.stayPresent()
 	return s, nil
 }
 
@@ -88,6 +92,9 @@ func (s *Session) Env() []string {
 func (s *Session) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
+	if s.fallSilent != nil {
+		s.fallSilent()
+	}
 	if s.joined.PID == os.Getpid() {
 		_ = s.client.ifDaemonLives(ctx, func(bus *messaging.Bus) error { // the process's end says the same
 			_, err := protocol.Leave.Call(ctx, bus, protocol.LeaveRequest{Address: s.joined.Address, PID: s.joined.PID})
@@ -98,7 +105,8 @@ func (s *Session) Close() {
 
 // moveTo tells the directory, and so the watch for overlaps, where the session works.
 func (s *Session) moveTo(ctx context.Context, dir string) error {
-	_, err := call(ctx, s.client, protocol.Join, protocol.JoinRequest{Name: s.joined.Name, Token: s.token, Dir: dir, PID: os.Getpid()})
+	request := protocol.JoinRequest{Name: s.joined.Name, Token: s.token, Dir: dir, PID: os.Getpid(), Clone: s.joined.Clone}
+	_, err := call(ctx, s.client, protocol.Join, request)
 	return err
 }
 
@@ -111,12 +119,14 @@ func (s *Session) caller() toolbox.Caller {
 }
 
 // ifDaemonLives starts none, and does nothing if there is none.
-func (c *Client) ifDaemonLives(ctx context.Context, use func(*messaging.Bus) error) error {
+func (c *Client) ifDaemonLives(ctx context.Context, use func(*messaging.Bus) error) (err error) {
 	if !c.home.Exists() {
 		return nil
 	}
-	bus, err := c.home.DialIfAlive(ctx)
-	if err == nil {
+	var bus *messaging.Bus
+	if c.home.Clone() != "" {
+		err = c.ifOrchestratorLives(ctx, use)
+	} else if bus, err = c.home.DialIfAlive(ctx); err == nil {
 		defer bus.Close()
 		err = use(bus)
 	}
@@ -134,6 +144,7 @@ func (c *Client) TakeSessionMail(ctx context.Context) (mail string, err error) {
 		if err != nil {
 			return err
 		}
+		sessions = slices.DeleteFunc(sessions, func(s record.Session) bool { return s.Clone != "" && s.Clone != c.home.Clone() })
 		own, found := hooksSession(sessions, proc.Getenv(c.options.Env, ticketVariable))
 		if found {
 			caller := toolbox.Caller{Address: own.Address, Use: func(_ context.Context, use func(*messaging.Bus) error) error { return use(bus) }}

@@ -42,6 +42,11 @@ func (b *batch) land(s *stack) error {
 		}
 	}
 
+	if may := b.events.MayLand; may != nil {
+		if err := may(b.ctx); err != nil {
+			return err
+		}
+	}
 	vacate, err := b.occupy(s.entries, nil)
 	if err != nil {
 		return err

@@ -1,6 +1,9 @@
 package worktree
 
-import "time"
+import (
+	"context"
+	"time"
+)
 
 // Target is a branch that changes land on.
 type Target struct {
@@ -106,4 +109,6 @@ type Progress struct {
 type QueueEvents struct {
 	Decided    func([]Outcome)
 	Progressed func(Progress)
+	// MayLand, if set, is asked just before a target moves, and may wait. An error prevents the move.
+	MayLand func(context.Context) error
 }

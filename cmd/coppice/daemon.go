@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"coppice/cmd/coppice/internal/display"
 	"coppice/orchestrator"
 )
 
@@ -55,6 +56,16 @@ func (a *app) daemonCommand() *cobra.Command {
 }
 
 func printDaemon(w io.Writer, d orchestrator.Daemon) {
+	switch {
+	case d.Orchestrator != "":
+		fmt.Fprintf(w, "The orchestrator of the project %s is %s.\n", d.Project, display.Text(d.Orchestrator))
+	case d.Project != "":
+		fmt.Fprintf(w, "No orchestrator of the project %s answers.\n", d.Project)
+	}
+	if d.Standby {
+		fmt.Fprintf(w, "The daemon here stands by: pid %d, version %s, started %s.\n", d.PID, d.Version, humanize.Time(d.Started))
+		return
+	}
 	if !d.Running {
 		fmt.Fprintln(w, "The daemon is not running.")
 		return

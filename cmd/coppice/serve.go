@@ -10,22 +10,28 @@ import (
 
 func (a *app) serveCommand() *cobra.Command {
 	var idleExit positiveDuration
-	var standby bool
+	var standby, takeOver bool
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the daemon in the foreground",
-		Long:  "Other commands start the daemon by themselves. On Ctrl-C or SIGTERM it pins all work and ends;\nthe next command carries the interrupted runs on.",
-		Args:  cobra.NoArgs,
+		Long: "Other commands start the daemon by themselves. On Ctrl-C or SIGTERM it pins all work and ends;\nthe next command carries the interrupted runs on.\n" +
+			"With nats.url it becomes the project's orchestrator, or stands by if there is one.",
+		Args: cobra.NoArgs,
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, _ []string) error {
 			if standby {
 				if err := client.AwaitNoDaemon(ctx); err != nil {
 					return err
 				}
 			}
+			if takeOver {
+				return client.TakeOver(ctx, a.stderr)
+			}
 			return client.Serve(ctx, a.stderr, idleExit.Duration)
 		}),
 	}
 	cmd.Flags().Var(&idleExit, "idle-exit", "end after this long with no run, job or client")
 	cmd.Flags().BoolVar(&standby, "standby", false, "if a daemon is running, wait and take over when it ends")
+	cmd.Flags().BoolVar(&takeOver, "take-over", false, "on a cluster, succeed an orchestrator whose clone held the target and is gone")
+	cmd.MarkFlagsMutuallyExclusive("idle-exit", "take-over")
 	return cmd
 }

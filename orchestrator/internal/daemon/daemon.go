@@ -46,6 +46,10 @@ type Options struct {
 	// JobsPlace has the files that jobs follow.
 	JobsPlace   authority.Place
 	DraftFiring jobs.Drafter
+	// Access names a cluster, if it has a URL. Movable lets a standby in another clone take over,
+	// and TakeOver lets this one do so even where the target was not on a remote.
+	Access            messaging.Access
+	Movable, TakeOver bool
 }
 
 type daemon struct {
@@ -61,6 +65,7 @@ type daemon struct {
 	poolDir string
 	server  *messaging.Server
 	bus     *messaging.Bus
+	office  *office
 	post    *post.Office
 	tasks   *tasklist.List
 	outputs *outputs.Store
@@ -70,7 +75,19 @@ type daemon struct {
 
 // Serve runs the daemon until it is told to stop, falls idle or ctx ends. In
 // the last case active runs are only interrupted: the next daemon carries them on.
+// One that loses its place on a cluster stands by again, unless a command started it.
 func Serve(ctx context.Context, o Options) error {
+	for {
+		err := serve(ctx, o)
+		if !errors.Is(err, messaging.ErrLeaseLost) || o.IdleExit > 0 || ctx.Err() != nil {
+			return err
+		}
+		o.Log.Print("another orchestrator has taken over")
+		o.TakeOver = false
+	}
+}
+
+func serve(ctx context.Context, o Options) error {
 	d := &daemon{Options: o, home: HomeOf(o.CommonDir), started: time.Now()}
 	if err := d.home.create(); err != nil {
 		return err
@@ -128,7 +145,7 @@ func (d *daemon) recoverSlots(ctx context.Context) (err error) {
 }
 
 func (d *daemon) withStore(ctx context.Context) (err error) {
-	if d.server, err = messaging.StartServer(d.home.path("store"), d.Log); err != nil {
+	if d.server, err = messaging.StartServer(d.storeDir(), d.Log); err != nil {
 		return err
 	}
 	defer d.server.Close()
@@ -144,7 +161,11 @@ func (d *daemon) withStore(ctx context.Context) (err error) {
 		case <-ctx.Done():
 		}
 	}()
-	if err := errors.Join(record.Runs.Create(ctx, d.bus), record.Transcripts.Create(ctx, d.bus), protocol.Work.Create(ctx, d.bus)); err != nil {
+	return d.inOffice(ctx, d.withJournals)
+}
+
+func (d *daemon) withJournals(ctx context.Context) error {
+	if err := errors.Join(record.Runs.Create(ctx, d.bus), record.Transcripts.CreateShared(ctx, d.bus), protocol.Work.Create(ctx, d.bus)); err != nil {
 		return err
 	}
 	return d.work(ctx)
@@ -154,8 +175,10 @@ func (d *daemon) work(ctx context.Context) (err error) {
 	if d.post, err = post.Open(ctx, d.bus, d.end); err != nil {
 		return err
 	}
+	d.post.InClone(d.clone())
 	d.engine, err = engine.Start(ctx, engine.Options{
-		Bus: d.bus, Repo: d.repo, Pool: d.pool, Procs: d.procs, Mail: d.post, Env: d.Env, QueueDir: d.home.path("queue"), Abort: d.end,
+		Host: d.host(),
+		Bus:  d.bus, Repo: d.repo, Pool: d.pool, Procs: d.procs, Mail: d.post, Env: d.Env, QueueDir: d.home.path("queue"), Abort: d.end,
 	})
 	if err != nil {
 		return err
@@ -173,5 +196,6 @@ func (d *daemon) work(ctx context.Context) (err error) {
 		return err
 	}
 	d.Log.Printf("serving %s as process %d", d.CommonDir, os.Getpid())
+	d.carryOn(ctx)
 	return d.attend(ctx)
 }

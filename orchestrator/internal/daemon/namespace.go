@@ -48,6 +48,9 @@ func (d *daemon) serveInNamespace(ctx context.Context) error {
 	if d.IdleExit > 0 {
 		args = append(args, "--idle-exit", d.IdleExit.String())
 	}
+	if d.TakeOver {
+		args = append(args, "--take-over")
+	}
 	said := proc.NewOutput(4 << 10)
 	inner, err := proc.Detach(proc.Command{Args: args, Dir: "/", Env: d.Env, Stderr: io.MultiWriter(said, d.Log.Writer()), Namespace: true})
 	if err != nil {

@@ -25,13 +25,15 @@ func (d *daemon) handle(ctx context.Context) error {
 	)
 }
 
-func (d *daemon) hello(context.Context, protocol.None) (protocol.Daemon, error) {
+func (d *daemon) hello(ctx context.Context, _ protocol.None) (protocol.Daemon, error) {
 	resting, err := d.engine.RestingRuns()
 	if err != nil {
 		return protocol.Daemon{}, err
 	}
 	runs, err := d.engine.ActiveRuns()
-	return protocol.Daemon{PID: os.Getpid(), Build: d.Build, Started: d.started, Runs: runs, Resting: resting, Jobs: d.jobs.Active()}, err
+	return protocol.Daemon{
+		PID: os.Getpid(), Build: d.Build, Started: d.started, Runs: runs, Resting: resting, Jobs: d.jobs.Active(), Cluster: d.describeCluster(ctx),
+	}, err
 }
 
 func (d *daemon) shutdown(_ context.Context, request protocol.ShutdownRequest) (bool, error) {

@@ -25,6 +25,7 @@ type Engine struct {
 	queue *worktree.Queue
 	mail  *post.Office
 	env   []string
+	host  *Host
 
 	mu         sync.Mutex
 	steps      []func()
@@ -60,6 +61,8 @@ type Options struct {
 	Mail  *post.Office
 	// Env is the daemon's. After a restart it serves a sleeper that is due before any command has come.
 	Env []string
+	// Host is nil without a cluster.
+	Host *Host
 	// QueueDir holds the merge queue's files.
 	QueueDir string
 	// Abort ends the daemon. The engine calls it when the store cannot be written.
@@ -69,7 +72,7 @@ type Options struct {
 // Start recovers what an earlier daemon left, and works until ctx ends.
 func Start(ctx context.Context, o Options) (*Engine, error) {
 	e := &Engine{
-		ctx: ctx, abort: o.Abort, bus: o.Bus, repo: o.Repo, procs: o.Procs, mail: o.Mail, env: o.Env,
+		ctx: ctx, abort: o.Abort, bus: o.Bus, repo: o.Repo, procs: o.Procs, mail: o.Mail, env: o.Env, host: o.Host,
 		wake:    make(chan struct{}, 1),
 		headers: map[string]record.Run{}, active: map[string]*run{}, touched: map[*run]bool{},
 		submitted: map[string]*task{}, lines: map[worktree.Target]*line{}, alarms: alarms{tasks: map[*task]bool{}},
@@ -77,6 +80,7 @@ func Start(ctx context.Context, o Options) (*Engine, error) {
 	var err error
 	e.queue, err = worktree.NewQueue(ctx, o.Repo, o.Pool, o.QueueDir, worktree.QueueEvents{
 		Decided:    func(outcomes []worktree.Outcome) { e.post(func() { e.decided(outcomes) }) },
+		MayLand:    o.Host.mayLand,
 		Progressed: func(progress worktree.Progress) { e.post(func() { e.progressed(progress) }) },
 	})
 	if err != nil {

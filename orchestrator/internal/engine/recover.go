@@ -20,6 +20,7 @@ func (e *Engine) recover() error {
 		return err
 	}
 	slices.SortStableFunc(latest, func(a, b record.Update) int { return a.Run.Activated.Compare(b.Run.Activated) })
+	fetched := map[worktree.Target]bool{}
 	for _, update := range latest {
 		id := update.Run.ID
 		e.headers[id], e.order = update.Run, append(e.order, id)
@@ -31,6 +32,7 @@ func (e *Engine) recover() error {
 			return err
 		}
 		r := newRun(history)
+		e.catchUp(r, fetched)
 		if err := e.salvage(r); err != nil {
 			return err
 		}

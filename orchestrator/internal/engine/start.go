@@ -20,6 +20,9 @@ func (e *Engine) start(ctx context.Context, request protocol.StartRequest) (prot
 	if known.ID != "" {
 		return protocol.None{}, fmt.Errorf("the run id %s is taken; try again", known.ID)
 	}
+	if err := e.reaim(ctx, &request.Run, request.Settings.Config, request.Env); err != nil {
+		return protocol.None{}, err
+	}
 	if err := e.prepare(ctx, record.History{Run: request.Run}, request.Specs, request.Env); err != nil {
 		return protocol.None{}, err
 	}
@@ -89,6 +92,9 @@ func (e *Engine) resume(ctx context.Context, request protocol.ResumeRequest) (pr
 		return protocol.None{}, err
 	}
 	history.Run.Landing, history.Run.Origin = request.Landing, request.Origin
+	if err := e.reaim(ctx, &history.Run, request.Settings.Config, request.Env); err != nil {
+		return protocol.None{}, err
+	}
 	if err := e.prepare(ctx, history, request.Specs, request.Env); err != nil {
 		return protocol.None{}, err
 	}

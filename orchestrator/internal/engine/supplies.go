@@ -23,6 +23,7 @@ func (e *Engine) Supplies(run string) (env []string, kit func() (*agents.Kit, er
 }
 
 func (e *Engine) setEnv(r *run, env []string) {
+	e.host.settle(r)
 	env = proc.MarkKeys(slices.Concat(env, r.JobVariables()), r.config.KeyVariables())
 	place, config := authority.Place{Root: r.Root, CommonDir: e.repo.CommonDir(), Env: env}, r.config
 	kit := sync.OnceValues(func() (*agents.Kit, error) { return place.Kit(config) })

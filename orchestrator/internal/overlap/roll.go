@@ -122,7 +122,7 @@ func (s *Service) enrolTask(ctx context.Context, task engine.Unfinished) *tree {
 func (s *Service) sessionsByCheckout(ctx context.Context) map[string][]record.Party {
 	groups, inUse := map[string][]record.Party{}, map[string]bool{}
 	for _, session := range s.Post.Sessions() {
-		if !session.Live || session.Dir == "" {
+		if !session.Live || session.Elsewhere || session.Dir == "" {
 			continue
 		}
 		folder, opened := s.folders[session.Dir]

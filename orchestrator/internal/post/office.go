@@ -44,10 +44,11 @@ type Scope struct {
 
 // Office keeps the mail of one repository. It is safe for concurrent use.
 type Office struct {
-	ctx    context.Context
-	abort  context.CancelCauseFunc
-	bus    *messaging.Bus
-	agents Agents
+	ctx      context.Context
+	abort    context.CancelCauseFunc
+	bus      *messaging.Bus
+	agents   Agents
+	presence presence
 
 	// joining is held from choosing a session's record until that is stored.
 	joining sync.Mutex
@@ -132,6 +133,7 @@ func (o *Office) Serve(agents Agents) error {
 		protocol.Directory.Handle(o.ctx, o.bus, o.Directory),
 		protocol.SetWakeup.Handle(o.ctx, o.bus, o.setWakeup),
 		protocol.Join.Handle(o.ctx, o.bus, o.join),
+		protocol.StillHere.Handle(o.ctx, o.bus, o.stillHere),
 		protocol.Leave.Handle(o.ctx, o.bus, o.leave),
 		protocol.Sessions.Handle(o.ctx, o.bus, func(context.Context, protocol.None) ([]record.Session, error) { return o.Sessions(), nil }),
 	)

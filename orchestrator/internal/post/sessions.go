@@ -23,7 +23,7 @@ var sessionName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompi
 func (o *Office) Sessions() []record.Session {
 	sessions := o.storedSessions()
 	for i := range sessions {
-		sessions[i] = listed(sessions[i])
+		sessions[i] = o.listed(sessions[i])
 	}
 	slices.SortFunc(sessions, func(a, b record.Session) int { return strings.Compare(a.Name, b.Name) })
 	return sessions
@@ -43,14 +43,14 @@ func (o *Office) stored(address record.Address) (record.Session, bool) {
 }
 
 // listed returns a session as others see it.
-func listed(s record.Session) record.Session {
-	s.Live, s.Token = s.PID > 0 && s.Birth != "" && s.Birth == proc.Birth(s.PID), ""
+func (o *Office) listed(s record.Session) record.Session {
+	s.Live, s.Elsewhere, s.Token = o.presence.lives(s), o.presence.elsewhere(s), ""
 	return s
 }
 
 func (o *Office) session(address record.Address) (record.Session, bool) {
 	session, ok := o.stored(address)
-	return listed(session), ok
+	return o.listed(session), ok
 }
 
 func (o *Office) sessionNamed(name string) (record.Session, bool) {
@@ -72,11 +72,13 @@ func (o *Office) join(_ context.Context, request protocol.JoinRequest) (record.S
 	o.joining.Lock()
 	defer o.joining.Unlock()
 	s := o.seatFor(request)
-	if !listed(s).Live {
-		s.PID, s.Birth, s.Joined, s.Client = request.PID, proc.Birth(request.PID), time.Now(), ""
+	if !o.listed(s).Live {
+		s.PID, s.Birth, s.Joined, s.Client = request.PID, cmp.Or(request.Birth, proc.Birth(request.PID)), time.Now(), ""
+		s.Clone = request.Clone
+		o.presence.heard.Store(s.Address, time.Now())
 	}
 	s.Token, s.Dir, s.Client = request.Token, request.Dir, cmp.Or(request.Client, s.Client)
-	return listed(s), o.keep(s)
+	return o.listed(s), o.keep(s)
 }
 
 // seatFor returns the session that has the token, or else the first whose name is to be had.

@@ -153,6 +153,9 @@ type JoinRequest struct {
 	Dir    string `json:"dir"`
 	Client string `json:"client"`
 	PID    int    `json:"pid"`
+	// Clone and Birth are set on a cluster, where PID may be a process of another machine.
+	Clone string `json:"clone,omitempty"`
+	Birth string `json:"birth,omitempty"`
 }
 
 // LeaveRequest frees a session's name, if PID holds it.

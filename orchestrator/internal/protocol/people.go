@@ -40,6 +40,8 @@ type Daemon struct {
 	// Resting counts those of the Runs whose agents all sleep.
 	Resting int `json:"resting"`
 	Jobs    int `json:"jobs"`
+	// Cluster is told only over the socket.
+	Cluster *Cluster `json:"cluster,omitempty"`
 }
 
 // Build identifies a binary. Time orders two builds of one version.

@@ -144,9 +144,12 @@ type Session struct {
 	PID   int    `json:"pid,omitempty"`
 	Birth string `json:"birth,omitempty"`
 	Token string `json:"token,omitempty"`
-	// Live is worked out for each listing.
-	Live   bool    `json:"live,omitempty"`
-	Wakeup *Wakeup `json:"wakeup,omitempty"`
+	// Clone is the repository in which that process is, on a cluster.
+	Clone string `json:"clone,omitempty"`
+	// Live, and Elsewhere for another clone than the orchestrator's, are worked out for each listing.
+	Elsewhere bool    `json:"elsewhere,omitempty"`
+	Live      bool    `json:"live,omitempty"`
+	Wakeup    *Wakeup `json:"wakeup,omitempty"`
 }
 
 // Party returns the session as a sender or recipient.

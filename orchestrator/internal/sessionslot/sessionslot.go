@@ -111,7 +111,12 @@ func (s *Service) Serve(ctx context.Context, bus *messaging.Bus, office *post.Of
 	s.bus, s.post = bus, office
 	go s.attend(ctx)
 	return errors.Join(
-		protocol.EnterWorktree.Handle(ctx, bus, s.enter),
+		protocol.EnterWorktree.Handle(ctx, bus, func(ctx context.Context, request protocol.EnterRequest) (protocol.SessionWorktree, error) {
+			if messaging.FromCluster(ctx) {
+				return protocol.SessionWorktree{}, messaging.Refusal("only sessions in the orchestrator's clone get worktrees; work on a branch here, and land it with `coppice land BRANCH`")
+			}
+			return s.enter(ctx, request)
+		}),
 		protocol.ExitWorktree.Handle(ctx, bus, s.exit),
 		protocol.CheckWorktree.Handle(ctx, bus, s.check),
 	)

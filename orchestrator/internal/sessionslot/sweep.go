@@ -45,7 +45,7 @@ func (s *Service) sweep(ctx context.Context) {
 
 func (s *Service) sessionLives(l *loan) bool {
 	return slices.ContainsFunc(s.post.Sessions(), func(session record.Session) bool {
-		return session.Address == l.Address && session.PID == l.PID && session.Live
+		return session.Address == l.Address && session.PID == l.PID && session.Live && !session.Elsewhere
 	})
 }
 

@@ -1,0 +1,57 @@
+package orchestrator
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"coppice/internal/proc"
+	"coppice/messaging"
+	"coppice/orchestrator/internal/protocol"
+)
+
+// presenceEvery is how often a session on a cluster says that it is still there.
+const presenceEvery = 5 * time.Second
+
+// locate adds to a join what an orchestrator on another machine cannot see. It also frees
+// the names of this clone's sessions that were killed, which that would notice only later.
+func (c *Client) locate(ctx context.Context, request *protocol.JoinRequest) error {
+	project, elsewhere, err := c.whereabouts(ctx)
+	if err != nil || project == "" {
+		return err
+	}
+	request.Clone, request.Birth = c.home.Clone(), proc.Birth(os.Getpid())
+	if !elsewhere {
+		return nil
+	}
+	sessions, err := call(ctx, c, protocol.Sessions, protocol.None{})
+	for _, s := range sessions {
+		if s.Live && s.Clone == request.Clone && s.Birth != proc.Birth(s.PID) {
+			_, leaveErr := call(ctx, c, protocol.Leave, protocol.LeaveRequest{Address: s.Address, PID: s.PID})
+			err = errors.Join(err, leaveErr)
+		}
+	}
+	return err
+}
+
+// stayPresent speaks up until Close. It does so beside the orchestrator too, since the next may be elsewhere.
+func (s *Session) stayPresent() {
+	if s.joined.Clone == "" || s.joined.PID != os.Getpid() {
+		return
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	s.fallSilent = cancel
+	request := protocol.LeaveRequest{Address: s.joined.Address, PID: s.joined.PID}
+	go func() {
+		for ctx.Err() == nil {
+			_ = s.client.ifDaemonLives(ctx, func(bus *messaging.Bus) (err error) { // whoever is the orchestrator by then hears the next
+				for ; err == nil; time.Sleep(presenceEvery) {
+					_, err = protocol.StillHere.Call(ctx, bus, request)
+				}
+				return err
+			})
+			time.Sleep(time.Second)
+		}
+	}()
+}
