@@ -70,22 +70,25 @@ func childrensCPU() time.Duration {
 	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
 }
 
-// descendantsMemory passes over processes that end meanwhile, and those that still use their parent's memory before exec.
+// descendantsMemory passes over processes that end meanwhile, and those that may still use their parent's
+// memory before exec. One of those that has children is a subshell or a sandbox's init, and counts.
 func descendantsMemory() (total uint64) {
 	const forkedNoExec = 0x40
-	children := map[int][]int{}
+	children, forked := map[int][]int{}, map[int]bool{}
 	stats, _ := filepath.Glob("/proc/[0-9]*/stat")
 	for _, path := range stats {
 		stat, _ := os.ReadFile(path)
 		if fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]); len(fields) > 6 {
 			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
 			parent, _ := strconv.Atoi(string(fields[1]))
-			if flags, _ := strconv.Atoi(string(fields[6])); flags&forkedNoExec == 0 {
-				children[parent] = append(children[parent], pid)
-			}
+			flags, _ := strconv.Atoi(string(fields[6]))
+			children[parent], forked[pid] = append(children[parent], pid), flags&forkedNoExec != 0
 		}
 	}
 	for queue := children[os.Getpid()]; len(queue) > 0; queue = append(queue[1:], children[queue[0]]...) {
+		if forked[queue[0]] && len(children[queue[0]]) == 0 {
+			continue
+		}
 		rollup, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", queue[0]))
 		_, line, _ := bytes.Cut(rollup, []byte("\nPss:"))
 		var kibibytes uint64
