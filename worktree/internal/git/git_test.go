@@ -85,6 +85,10 @@ func TestReadRefFindsPackedRefs(t *testing.T) {
 	if _, err := r.ReadRef(t.Context(), "refs/heads/m"); !errors.Is(err, ErrNotFound) {
 		t.Errorf("a missing ref gave %v", err)
 	}
+	user.Write(".git/refs/heads/moved", "") // as after a power cut
+	if got, err := r.ReadRef(t.Context(), "refs/heads/moved"); err == nil {
+		t.Errorf("a damaged ref gave its older value, %s", got)
+	}
 }
 
 func TestEditsAgreeWithGit(t *testing.T) {

@@ -19,8 +19,9 @@ var objectID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 
 // ReadRef returns the commit of a full ref name, or ErrNotFound. It mostly costs no process.
 func (r Repo) ReadRef(ctx context.Context, ref string) (string, error) {
-	id := readStateFile(r.gitDir, ref)
-	if id == "" { // in this order, since git packs a ref before it removes its file
+	loose, err := os.ReadFile(filepath.Join(r.gitDir, ref))
+	id := strings.TrimSuffix(string(loose), "\n")
+	if errors.Is(err, os.ErrNotExist) { // in this order, since git packs a ref before it removes its file
 		id = r.packedRef(ref)
 	}
 	if objectID.MatchString(id) {
