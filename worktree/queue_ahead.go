@@ -169,8 +169,11 @@ func (l *lane) pinAhead(commit string) error {
 	if l.pinnedAhead == commit {
 		return nil
 	}
-	l.pinnedAhead = commit
-	return l.repo.Pin(l.ctx, l.pinName()+aheadSuffix, commit)
+	err := l.repo.Pin(l.ctx, l.pinName()+aheadSuffix, commit)
+	if err == nil {
+		l.pinnedAhead = commit
+	}
+	return err
 }
 
 const aheadSuffix = "-ahead"
