@@ -33,6 +33,24 @@ func (s *Slot) nearestSetUp(ctx context.Context) (*image, int) {
 	return s.nearestImage(ctx, kind)
 }
 
+// gainsBySharing reports whether a used slot had better be made anew than run setup again by
+// itself: that setup has been shared before, and the slot has no ignored files but its last result.
+func (s *Slot) gainsBySharing(ctx context.Context, last setupState) bool {
+	if !s.setupIsDue() || !s.sharesSetup(ctx) {
+		return false
+	}
+	kind := s.imageKind(ctx)
+	kind.Setup.Command = s.lease.Setup.Command
+	shared := s.pool.images.candidates(kind)
+	if s.pool.images.release(shared...); len(shared) == 0 {
+		return false
+	}
+	ignored, err := s.checkout(s.site.record(indexFile)).Ignored(ctx)
+	return err == nil && !slices.ContainsFunc(ignored, func(file string) bool {
+		return !slices.Contains(last.Ignored, file) && !slices.Contains(s.site.state.Included, file)
+	})
+}
+
 // setUp runs setup if it is due. Of new slots that start together one does, and the others are made anew from its result.
 func (s *Slot) setUp(ctx context.Context) error {
 	if !s.setupIsDue() || !s.isNew || s.exposed.Load() || !s.sharesSetup(ctx) {

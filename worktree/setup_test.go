@@ -23,8 +23,12 @@ func TestSetupRunsOnlyWhenNeeded(t *testing.T) {
 	expect("after another file changed", 0, "true")
 	y.Commit("Input", map[string]string{"dir/c": "input"})
 	expect("after an input changed", 1, "touch new.lock")
-	expect("after a task changed an input", 1, "rm deps.cache")
-	expect("after a task removed its output", 1, "true")
+	again := 0 // the shared result is still good
+	if testStrategy() == Reuse {
+		again = 1
+	}
+	expect("after a task changed an input", again, "rm deps.cache")
+	expect("after a task removed its output", again, "test -f deps.cache")
 	y.setup.Command += "; true"
 	expect("after the command changed", 1, "true")
 	setup := y.setup

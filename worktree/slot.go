@@ -86,9 +86,16 @@ func (s *Slot) begin(ctx context.Context, commit string) error {
 	if err := disk.Remove(s.site.record(sandboxFolder)); err != nil {
 		return err
 	}
-	anew := s.lease.Apart || s.site.state.Exposed && s.lease.trustsFiles() || !s.site.isLaidOutFor(s.lease) || s.site.hasDrifted()
+	anew := s.lease.Apart || s.site.state.Exposed && s.lease.trustsFiles() || !s.site.isLaidOutFor(s.lease)
+	lastSetup := s.site.state.Setup
 	if err := s.prepare(ctx, commit, anew); err != nil {
 		return err
+	}
+	// Only after the reset can the last task's ignored files be told from its work.
+	if !s.isNew && (s.site.hasDrifted() || s.gainsBySharing(ctx, lastSetup)) {
+		if err := s.prepare(ctx, s.Base(), true); err != nil {
+			return err
+		}
 	}
 	if err := s.readyForSetup(ctx); err != nil {
 		return err
