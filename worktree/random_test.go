@@ -113,6 +113,11 @@ func TestRandomEditsAreStagedAsGitWould(t *testing.T) {
 						t.Errorf("the short cut failed after%s\n%v", script, err)
 					}
 				}
+				if r.IntN(3) == 0 {
+					check := randomEdits(r, 2)
+					y.ok(s.Scratch(t.Context(), func() error { y.in(s, check); return nil }))
+					script += "\nand the check\n" + check
+				}
 				c := y.release(s)
 				if y.equal("the change after"+script, tree(c), want); !c.IsZero() {
 					commits = append(commits, c.Commit)

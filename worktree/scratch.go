@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"coppice/worktree/internal/disk"
-	"coppice/worktree/internal/git"
 )
 
 // Scratch runs f, and then puts the slot's files, ignored ones aside, back as they
@@ -33,7 +32,11 @@ func (s *Slot) Scratch(ctx context.Context, f func() error) error {
 
 // save seals the work and returns the function that brings its files back.
 func (s *Slot) save(ctx context.Context) (restore func(context.Context) error, err error) {
-	w, err := s.gather(ctx, indexed)
+	how := fresh
+	if len(s.submodules) > 0 {
+		how = indexed
+	}
+	w, err := s.gather(ctx, how)
 	if err != nil {
 		return nil, err
 	}
@@ -46,15 +49,17 @@ func (s *Slot) save(ctx context.Context) (restore func(context.Context) error, e
 		err = errors.Join(s.keepCommits(ctx, w), s.keepSubmodules(ctx, w.files.submodules), s.repo.Pin(ctx, s.record.Pin, c.Commit))
 	}
 	index, indexErr := s.privateIndex("scratch")
-	if err := errors.Join(err, indexErr, os.Rename(w.files.index, index)); err != nil {
+	if err = errors.Join(err, indexErr); err == nil && w.files.index != "" {
+		err = os.Rename(w.files.index, index)
+	}
+	if err != nil {
 		return nil, err
 	}
 	restoreAdmin := s.saveAdmin("HEAD", "index", "logs/HEAD")
 	return func(ctx context.Context) error {
-		g := s.checkout(index)
-		if s.restoreFiles(ctx, g, w.files.tree) != nil {
+		if s.restoreFiles(ctx, index, w.files) != nil {
 			disk.Unlock(s.Dir())
-			if err := s.restoreFiles(ctx, g, w.files.tree); err != nil {
+			if err := s.restoreFiles(ctx, index, w.files); err != nil {
 				return err
 			}
 		}
@@ -65,8 +70,22 @@ func (s *Slot) save(ctx context.Context) (restore func(context.Context) error, e
 	}, s.seal(&c)
 }
 
-func (s *Slot) restoreFiles(ctx context.Context, g git.Checkout, tree string) error {
-	if err := errors.Join(disk.EnsureFolder(s.Dir()), g.ForceFiles(ctx, tree)); err != nil {
+// restoreFiles brings files back by their index. After a short cut that is made only if any of them has changed.
+func (s *Slot) restoreFiles(ctx context.Context, index string, files staged) error {
+	if err := errors.Join(s.site.mount(), disk.EnsureFolder(s.Dir())); err != nil {
+		return err
+	}
+	g := s.checkout(index)
+	if files.index == "" {
+		if now, err := s.stageTouched(ctx, false); err == nil && now.tree == files.tree {
+			return nil
+		}
+		if err := errors.Join(disk.CopyIndex(s.site.record(indexFile), index), g.SetEntries(ctx, files.edits)); err != nil {
+			return err
+		}
+		_ = g.Matches(ctx) // so that the files that are right are not written again
+	}
+	if err := g.ForceFiles(ctx, files.tree); err != nil {
 		return err
 	}
 	return g.Clean(ctx)
@@ -84,6 +103,9 @@ func (s *Slot) saveAdmin(names ...string) (restore func() error) {
 	}
 	return func() (err error) {
 		for name, backup := range saved {
+			if sameContent(backup, admin.Path(name)) {
+				continue
+			}
 			// Other git commands may read HEAD at any moment.
 			next := admin.Path(name + ".restored")
 			err = errors.Join(err, disk.CopyIndex(backup, next), os.Rename(next, admin.Path(name)))

@@ -168,7 +168,8 @@ func TestScratch(t *testing.T) {
 	t.Parallel()
 	y := newYard(t)
 	s := y.task("echo work >a; git commit -qam Work; echo more >b; touch new")
-	const state = "git status --short; git rev-parse HEAD; cat a b dir/c; echo *"
+	const state = "git status --short; git rev-parse HEAD; cat a b dir/c; echo *; find b -mtime +1"
+	y.in(s, "touch -t 200001010000 b") // a file that the check leaves alone is not written again
 	before, failure := y.in(s, state), errors.New("check failed")
 	err := s.Scratch(t.Context(), func() error {
 		y.in(s, "echo check >a; rm -r new dir; mkdir out; touch out/x report; echo report >>.gitignore; git add -A; git commit -qm Check")
@@ -180,6 +181,23 @@ func TestScratch(t *testing.T) {
 	y.equal("state", y.in(s, state), before)
 	y.in(s, "touch later")
 	y.equal("change", y.edits(y.release(s)), "M a,M b,A later,A new")
+}
+
+func TestScratchThatWritesOnlyIgnoredFilesLooksAtNoOthers(t *testing.T) {
+	t.Parallel()
+	y := newYard(t)
+	lease, calls := y.spiedLease()
+	s, err := y.pool.Acquire(t.Context(), lease)
+	y.ok(err)
+	y.in(s, "echo work >a; rm b")
+	calls()
+	y.ok(s.Scratch(t.Context(), func() error { y.in(s, "touch built.cache"); return nil }))
+	y.equal("change", y.edits(y.release(s)), "M a,D b")
+	for _, call := range calls() {
+		if call != "update-index" && call != "ls-files" {
+			t.Errorf("git %s ran", call)
+		}
+	}
 }
 
 func TestScratchLeavesNoPinOfItsOwn(t *testing.T) {
