@@ -51,6 +51,12 @@ func (s *Slot) changes(ctx context.Context) (disk.Changes, error) {
 	// A file that a move added, and that the task then deleted, is as the census has it.
 	moved, movedErr := s.repo.git.ChangedPaths(ctx, s.site.counted, s.site.files.commit)
 	changes.Touched = append(changes.Touched, moved...)
+	// An overlay's census lacks the files below it, so it cannot tell that a new folder has taken the place of one.
+	for _, dir := range changes.Closed {
+		if file := s.site.files.file(dir); file != (git.Entry{}) && !file.IsSubmodule() {
+			changes.Touched = append(changes.Touched, dir)
+		}
+	}
 	if err != nil || movedErr != nil || slices.ContainsFunc(changes.Touched, steersGit) || slices.ContainsFunc(changes.Closed, steersGit) {
 		return disk.Changes{}, errUnusual
 	}

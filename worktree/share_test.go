@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"coppice/worktree/internal/cow"
 	"coppice/worktree/internal/disk"
 )
 
@@ -65,6 +66,21 @@ func TestSharedSetup(t *testing.T) {
 	}
 }
 
+func TestSharedSetupAfterAnInputChanged(t *testing.T) {
+	t.Parallel()
+	needCopyOnWrite(t)
+	y := newYard(t)
+	y.setup = Setup{Command: `printf x >>"$HOME/runs"; cat a >deps.cache`, Inputs: []string{"a"}}
+	for _, s := range []*Slot{y.task("touch built.cache"), y.task("true"), y.task("true"), y.task("true")} {
+		y.release(s)
+	}
+	y.Commit("Input", fileSet{"a": "input\n"})
+	for _, want := range []string{"deps.cache", "deps.cache", "deps.cache", "built.cache deps.cache"} {
+		y.equal("files", y.in(y.task("true"), "cat deps.cache; echo *.cache"), "input\n"+want)
+	}
+	y.equal("runs: the first, one for three slots, and one beside a cache", y.Read("../home/runs"), "xxx")
+}
+
 func TestSharedCheckoutFollowsTheTip(t *testing.T) {
 	t.Parallel()
 	needCopyOnWrite(t)
@@ -104,13 +120,32 @@ func TestADriftedOverlayIsMadeAnewUnlessItHasCaches(t *testing.T) {
 		y := newYard(t)
 		y.release(y.task(script))
 		y.Sh(fmt.Sprintf("mkdir many; cd many; seq %d | xargs touch; git add .; git commit -qm Many", maxOwnFilesIfBare+1))
-		y.release(y.task("true"))
 		s := y.task("test -f many/1")
 		if own := disk.Exists(s.site.record(upperFolder + "/many")); own != wantOwn || disk.Exists(s.Dir()+"/deps.cache") != wantOwn {
 			t.Errorf("after %q it holds the landed files itself: %v", script, own)
 		}
+		y.in(s, "touch latest.cache")
 		y.release(s)
+		y.release(y.task("test -f latest.cache"))
 	}
+}
+
+func TestSlotSeesAFolderInPlaceOfAFile(t *testing.T) {
+	t.Parallel()
+	for script, want := range map[string]string{"true": "D a", "touch a/x.cache": "D a", "touch a/new": "D a,A a/new"} {
+		y := newYard(t)
+		y.equal(script, y.edits(y.release(y.task("rm a; mkdir a; "+script))), want)
+		y.equal("the next use", y.in(y.task("true"), "git status --short; cat a"), "a")
+	}
+}
+
+// Without root a slot has no files as seen from outside, and to delete its folder there takes the mount away.
+func TestSlotThatLostItsMountKeepsItsWork(t *testing.T) {
+	t.Parallel()
+	y := newYard(t)
+	s := y.task("echo work >a; touch new")
+	y.ok(cow.Detach(s.Dir()))
+	y.equal("change", y.edits(y.release(s)), "M a,A new")
 }
 
 func TestSharedCheckoutAfterAPowerCut(t *testing.T) {
@@ -177,6 +212,22 @@ func TestSnapshotOfUnchangedFilesOnlyLooksForItsCommit(t *testing.T) {
 	pinned, err := s.Snapshot(t.Context(), "run/snapshot")
 	y.ok(err)
 	y.equal("after git gc", y.Git("show", pinned.Commit+":a"), "y")
+}
+
+func TestSparseSlotFollowsTheRulesThatItLeftOut(t *testing.T) {
+	t.Parallel()
+	y := newYard(t)
+	y.Commit("Rules", fileSet{"out/.gitattributes": "* text\n", "out/.gitignore": "*.log\n!*.cache\n"})
+	for _, dir := range []string{"out", "out/below"} {
+		lease := y.lease()
+		lease.Paths = []string{"dir"}
+		s, err := y.pool.Acquire(t.Context(), lease)
+		y.ok(err)
+		y.in(s, "mkdir -p "+dir+"; cd "+dir+`; printf 'x\r\n' >kept.cache; touch x.log`)
+		c := y.release(s)
+		y.equal("change", y.edits(c), "A "+dir+"/kept.cache")
+		y.equal("size", y.Git("cat-file", "-s", c.Commit+":"+dir+"/kept.cache"), "2")
+	}
 }
 
 func TestSparseSlot(t *testing.T) {

@@ -41,7 +41,7 @@ func (s *Slot) stage(ctx context.Context) (files staged, err error) {
 	}
 	g := s.checkout(files.index)
 	add := func() (err error) {
-		if err := errors.Join(g.AddAll(ctx, !wiped), g.LeaveOut(ctx, absent)); err != nil {
+		if err := errors.Join(g.LeaveOut(ctx, absent), g.AddAll(ctx, !wiped)); err != nil {
 			return err
 		}
 		if files.tree, err = g.WriteTree(ctx); err == nil {

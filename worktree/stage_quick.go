@@ -91,6 +91,10 @@ func (s *Slot) findSuspects(ctx context.Context) (suspects, error) {
 	if err != nil {
 		return suspects{}, err
 	}
+	// Outside a sparse slot's paths, the .gitignore and .gitattributes that apply are only in the index.
+	if slices.ContainsFunc(slices.Concat(changes.Touched, changes.Closed), func(at string) bool { return !s.site.state.Paths.has(at) }) {
+		return suspects{}, errUnusual
+	}
 	view := folderView{root: s.Dir(), folders: map[string]bool{".": true}}
 	found := suspects{tracked: maps.Clone(s.submodules), stamps: map[string]disk.Stamp{}}
 	others := slices.DeleteFunc(changes.Closed, func(dir string) bool { return s.submodules[dir].IsSubmodule() })

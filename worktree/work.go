@@ -39,7 +39,8 @@ func (s *Slot) gather(ctx context.Context, how staging) (w work, err error) {
 	if s.record.Sealed != nil {
 		return work{}, errSealed
 	}
-	if err := s.pull(ctx); err != nil {
+	// If somebody has taken an overlay's mount away, its edited files would seem deleted.
+	if err := errors.Join(s.site.mount(), s.pull(ctx)); err != nil {
 		return work{}, err
 	}
 	if how != indexed {
