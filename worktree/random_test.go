@@ -69,7 +69,7 @@ func randomEdits(r *rand.Rand, most int) string {
 
 // addAll prints the tree that git add -A gives, with an index that has the task's entries and believes no file's time.
 const addAll = `git ls-files -z --stage >"$TMPDIR/entries"; export GIT_INDEX_FILE="$TMPDIR/index"; rm -f "$GIT_INDEX_FILE"
-	git update-index -z --index-info <"$TMPDIR/entries"; git add -A; git write-tree`
+	git update-index -z --index-info <"$TMPDIR/entries"; git add -A 2>/dev/null; git write-tree`
 
 // TestRandomEditsAreStagedAsGitWould also checks that each reset gives a clean checkout, while the tip moves about.
 func TestRandomEditsAreStagedAsGitWould(t *testing.T) {
