@@ -14,6 +14,7 @@ import (
 	"coppice/agents/internal/history"
 	"coppice/agents/internal/instructions"
 	"coppice/agents/internal/loop"
+	"coppice/agents/internal/lsp"
 	"coppice/agents/internal/memory"
 	"coppice/agents/internal/permission"
 	"coppice/agents/internal/shell"
@@ -33,6 +34,9 @@ type actor struct {
 	opening string
 	// patience is that of shell.Background.
 	patience time.Duration
+	// runtime and languages are set only for a model's work.
+	runtime   *Runtime
+	languages *lsp.Session
 }
 
 func newActor(a Agent, past *history.History) *actor {
@@ -105,7 +109,7 @@ func (a *actor) note(ctx context.Context, texts ...string) {
 // tools does not depend on plan mode, since a model is told of its tools only once.
 func (a *actor) tools(ctx context.Context, notes *memory.Memory) tool.Set {
 	policy := a.policy(ctx)
-	all := slices.Concat(a.builtinTools(), a.shell.Background.Tools(a.Tools), a.Tools, a.skillTools(), memoryTools(notes), a.serverTools(ctx, policy))
+	all := slices.Concat(a.builtinTools(), a.webTools(), a.shell.Background.Tools(a.Tools), a.Tools, a.skillTools(), memoryTools(notes), a.serverTools(ctx, policy))
 	all.Promote(a.Type.Tools)
 	policy.Planning = a.Authority.Planning || !policy.ReadOnly && policy.Offers(enterPlanSpec.Name, permission.Harmless)
 	return all.Offered(func(name string, effect permission.Effect) bool {
@@ -122,6 +126,7 @@ func (a *actor) tools(ctx context.Context, notes *memory.Memory) tool.Set {
 func (a *actor) builtinTools() tool.Set {
 	return append(files.Tools(tool.WithoutKeys(a.Workspace, a.Env), a.past.Seen),
 		a.shell.Tool(), a.shell.MonitorTool(),
+		tool.New(lspSpec, permission.ReadsFiles, a.askLanguageServer),
 		tool.New(questionSpec, permission.AsksPerson, a.askQuestions),
 		tool.New(enterPlanSpec, permission.Harmless, a.enterPlanMode),
 		tool.New(exitPlanSpec, permission.AsksPerson, a.exitPlanMode),

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -57,7 +58,7 @@ func (a *actor) guard(ctx context.Context, use tool.Use) (out tool.Output, err e
 			a.afterCall(ctx, t, &out, err, time.Since(began))
 		}
 		if err == nil {
-			out.Remarks = append(out.Remarks, a.instructionsFor(t)...)
+			out.Remarks = slices.Concat(out.Remarks, a.diagnose(ctx, t), a.instructionsFor(t))
 		}
 	}
 	if !t.recorded && out.Decision == nil {

@@ -43,7 +43,7 @@ func (a *actor) loadInstructions(ctx context.Context) *instructions.Set {
 
 // instructionsFor returns those that first apply now that a call has used a file.
 func (a *actor) instructionsFor(t *trial) []string {
-	if effect := t.Request.Effect; effect != permission.ReadsFiles && effect != permission.WritesFiles || t.Text("file_path") == "" {
+	if effect := t.Request.Effect; effect != permission.ReadsFiles && effect != permission.WritesFiles || t.Text("file_path")+t.Text("notebook_path") == "" {
 		return nil
 	}
 	if text := a.instructions.Touch(t.Request.Argument); text != "" {

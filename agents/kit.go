@@ -10,6 +10,7 @@ import (
 
 	"coppice/agents/internal/catalog"
 	"coppice/agents/internal/hook"
+	"coppice/agents/internal/lsp"
 	"coppice/agents/internal/mcpclient"
 	"coppice/agents/internal/plugin"
 	"coppice/agents/internal/rule"
@@ -29,7 +30,10 @@ type KitSources struct {
 	// Rules add to those of the settings files. Approved ones are a person's answers, and outrank ask rules.
 	Rules, Approved []Rule
 	Models          Models
-	Runners         Runners
+	Search          SearchEngine
+	// MaxLanguageServers bounds those of all of a Runtime's agents. With zero, none starts.
+	MaxLanguageServers int
+	Runners            Runners
 	// Trusted lets what Grants lists apply.
 	Trusted bool
 	// Tools are those that agents will be given beside the built-in ones. Only their names are used.
@@ -53,6 +57,8 @@ type Kit struct {
 	excludes []string
 	servers  []mcpclient.Entry
 	pool     *mcpclient.Pool
+
+	languageServers []lsp.Config
 	// limits holds the last usage limit of each runner, as a *RunnerError by name.
 	limits sync.Map
 }
@@ -74,6 +80,7 @@ func LoadKit(s KitSources) (*Kit, error) {
 	k.loadMode(files)
 	k.loadHooks(files, places.Plugins)
 	k.loadServers(files, places.Plugins)
+	k.loadLanguageServers(places.Plugins)
 	k.loadSkills(places)
 	k.loadTypes(places)
 	for _, file := range files {

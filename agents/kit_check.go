@@ -33,12 +33,14 @@ type Verdict struct {
 	Suggest string
 }
 
-var builtinToolNames = strings.Fields("Read Glob Grep LS Write Edit MultiEdit Bash Monitor AskUserQuestion EnterPlanMode ExitPlanMode TaskOutput TaskStop Agent EnterWorktree ExitWorktree")
+var builtinToolNames = strings.Fields("Read Glob Grep LS Write Edit MultiEdit NotebookRead NotebookEdit LSP WebFetch WebSearch Bash Monitor AskUserQuestion EnterPlanMode ExitPlanMode TaskOutput TaskStop Agent EnterWorktree ExitWorktree")
 
 // effects holds those of the tools that are not harmless.
 var effects = map[string]permission.Effect{
 	"Read": permission.ReadsFiles, "Glob": permission.ReadsFiles, "Grep": permission.ReadsFiles, "LS": permission.ReadsFiles,
 	"Write": permission.WritesFiles, "Edit": permission.WritesFiles, "MultiEdit": permission.WritesFiles,
+	"NotebookRead": permission.ReadsFiles, "NotebookEdit": permission.WritesFiles, "LSP": permission.ReadsFiles,
+	"WebFetch": permission.Network, "WebSearch": permission.Network,
 	"Bash": permission.RunsCommands, "AskUserQuestion": permission.AsksPerson, "ExitPlanMode": permission.AsksPerson,
 }
 

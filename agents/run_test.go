@@ -56,7 +56,7 @@ func TestMistakesComeBackAsResults(t *testing.T) {
 	f.Type.Tools = []string{"Read", "Panic", "Silent", "Flood"}
 	f.finishes("Done.")
 	f.told(1, `no tool "read" here; did you mean "Read"?`, "one of: Read, ",
-		"file_path is missing; call again with {file_path: string, offset?: integer, limit?: integer}",
+		"file_path is missing; call again with {file_path: string, offset?: integer, limit?: integer, pages?: string}",
 		"limit has the wrong type (string)", "must be one JSON object", "Panic crashed: boom", "(no output)",
 		"1900000 bytes left out", `no tool "Unlisted"`)
 }

@@ -83,7 +83,7 @@ func (t *turn) answer(ctx context.Context, called Tool, input json.RawMessage) (
 		result = results[0]
 		return t.past.Append(ctx, Entry{
 			Kind: chat.KindServed, Runner: t.Runner.Name, ID: id,
-			Decision: result.Decision, Planning: result.Planning, Skill: result.Skill, Background: result.Background,
+			Decision: result.Decision, Planning: result.Planning, Skill: result.Skill, Background: result.Background, Usage: result.Usage,
 		})
 	}}
 	if err := dispatcher.Run(ctx, []chat.Block{blockOf(runner.Call{ID: id, Name: name, Input: input})}); err != nil {
@@ -98,7 +98,13 @@ func (t *turn) answer(ctx context.Context, called Tool, input json.RawMessage) (
 		}
 		result.Body = paragraphs(result.Body, t.Mail(t.life))
 	}
-	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: result.Body}}, IsError: result.Failed}, nil
+	content := []mcp.Content{&mcp.TextContent{Text: result.Body}}
+	for _, m := range result.Media {
+		if m.Type != chat.PDF {
+			content = append(content, &mcp.ImageContent{MIMEType: m.Type, Data: m.Data})
+		}
+	}
+	return &mcp.CallToolResult{Content: content, IsError: result.Failed}, nil
 }
 
 // callID follows from the call, so that one which was cut off and is made again finds its child or its question.

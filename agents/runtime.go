@@ -12,6 +12,7 @@ import (
 
 	"coppice/agents/internal/chat"
 	"coppice/agents/internal/history"
+	"coppice/agents/internal/lsp"
 	"coppice/agents/internal/permission"
 	"coppice/agents/internal/retry"
 )
@@ -22,6 +23,8 @@ type Runtime struct {
 	firstPause time.Duration
 	// stallAfter, if set, takes the place of every provider's timeout.
 	stallAfter time.Duration
+
+	languageServers lsp.Pool
 
 	mu       sync.Mutex
 	limiters map[string]*retry.Limiter
@@ -53,6 +56,8 @@ func (r *Runtime) Run(ctx context.Context, a Agent) (lastMessage string, err err
 		return "", err
 	}
 	actor := newActor(a, past)
+	actor.runtime, actor.languages = r, actor.languageSession(&r.languageServers)
+	defer actor.languages.Close()
 	var model chat.Model
 	if a.Runner == nil {
 		model, err = r.model(actor)

@@ -50,6 +50,7 @@ func setUpScript(env *testscript.Env) error {
 	env.Setenv("CLAUDE", os.Getenv("COPPICE_TEST_CLAUDE"))
 	env.Setenv("CODEX", os.Getenv("COPPICE_TEST_CODEX"))
 	env.Setenv("MCP_SERVER", os.Getenv("COPPICE_TEST_MCP_SERVER"))
+	env.Setenv("GOPLS_DIR", filepath.Dir(os.Getenv("COPPICE_TEST_GOPLS")))
 	output := proc.NewOutput(4 << 10)
 	shell := func(script string) error {
 		return proc.Run(context.Background(), proc.NewGroup(env.WorkDir),
@@ -80,6 +81,7 @@ func needs(condition string) (bool, error) {
 	probe, known := map[string]string{
 		"needs:claude":     `test -x "$COPPICE_TEST_CLAUDE"`,
 		"needs:codex":      `test -x "$COPPICE_TEST_CODEX"`,
+		"needs:gopls":      `test -x "$COPPICE_TEST_GOPLS"`,
 		"needs:mcp-server": `test -x "$COPPICE_TEST_MCP_SERVER"`,
 		"needs:npm-pytest": "command -v npm && command -v pytest",
 		"needs:namespaces": "unshare --map-root-user --mount true",

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/rogpeppe/go-internal/testscript"
@@ -13,6 +14,7 @@ import (
 
 // serve sets $SERVER to a URL on loopback, which wants the token "sesame". /mcp is an MCP
 // server with the tool greet, and /hook denies each call that holds the word "forbidden".
+// /public wants no token, and has a page and a SearXNG.
 func cmdServe(ts *testscript.TestScript, _ bool, _ []string) {
 	type guest struct {
 		Name string `json:"name"`
@@ -28,8 +30,12 @@ func cmdServe(ts *testscript.TestScript, _ bool, _ []string) {
 			_, _ = io.WriteString(w, `{"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": "The server says no"}}`)
 		}
 	})
+	mux.HandleFunc("/public/page", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<h1>Welcome</h1>") })
+	mux.HandleFunc("/public/search", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"results": [{"title": "The manual", "url": "https://docs.test/"}]}`)
+	})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != "Bearer sesame" {
+		if r.Header.Get("Authorization") != "Bearer sesame" && !strings.HasPrefix(r.URL.Path, "/public/") {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}

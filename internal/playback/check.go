@@ -2,6 +2,7 @@ package playback
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -27,7 +28,8 @@ func (p prompt) check() error {
 	case slices.ContainsFunc(p.System, emptyText):
 		return errors.New("system: text content blocks must be non-empty")
 	}
-	if err := p.checkTools(); err != nil {
+	_, badMedia := content(p.blocks()).media()
+	if err := cmp.Or(p.checkTools(), badMedia); err != nil {
 		return err
 	}
 	for i := range p.Messages {
@@ -43,7 +45,7 @@ func emptyText(b block) bool { return b.Type == "text" && strings.TrimSpace(b.Te
 func (p prompt) checkTools() error {
 	seen := map[string]bool{}
 	for i, tool := range p.Tools {
-		if tool.Name == "" || tool.InputSchema == nil || seen[tool.Name] {
+		if tool.Name == "" || tool.InputSchema == nil && !strings.HasPrefix(tool.Type, "web_search_") || seen[tool.Name] {
 			return fmt.Errorf("tools.%d: a unique name and an input_schema are required", i)
 		}
 		seen[tool.Name] = true

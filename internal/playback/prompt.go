@@ -47,6 +47,7 @@ type block struct {
 	Content      content         `json:"content,omitempty"`
 	IsError      bool            `json:"is_error,omitempty"`
 	CacheControl json.RawMessage `json:"cache_control,omitempty"`
+	attachment
 }
 
 type content []block
@@ -75,6 +76,7 @@ func (p prompt) request() Request {
 		Model: p.Model, System: p.System.text(), FirstText: p.Messages[0].Content.text(),
 		Thinking: p.Thinking.Type, Breakpoints: p.breakpoints(),
 	}
+	r.Media, _ = content(p.blocks()).media() // it has been checked
 	for _, tool := range p.Tools {
 		r.Tools = append(r.Tools, tool.Name)
 	}

@@ -103,5 +103,6 @@ func (p prompt) checkConverted(maxIDLength int) error {
 			ids = append(ids, b.ID)
 		}
 	}
-	return p.checkPairs()
+	_, badMedia := content(p.blocks()).media()
+	return cmp.Or(badMedia, p.checkPairs())
 }

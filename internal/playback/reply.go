@@ -16,6 +16,8 @@ type Request struct {
 	FirstText string
 	// LastText is the tool results and the text of the last user message.
 	LastText string
+	// Media holds the types of the images and documents in all messages.
+	Media []string
 	// Thinking is the type of thinking asked for, if any.
 	Thinking string
 	// Thoughts counts the blocks or items of thinking that were sent back.
@@ -34,6 +36,8 @@ type Reply struct {
 	Redacted bool   `yaml:"redacted"`
 	Text     string `yaml:"text"`
 	Calls    []Call `yaml:"calls"`
+	// Found, if set, is the result of the provider's own web search.
+	Found []Page `yaml:"found"`
 	// Stop replaces the stop reason that follows from the content.
 	Stop string `yaml:"stop"`
 	// Usage is reckoned from the sizes of prompt and reply when zero.

@@ -179,9 +179,13 @@ func (s stream) playItems(p prompt, reply Reply) (items []string) {
 			"response.reasoning_summary_text.delta", reply.Thinking)
 		suffix = afterReasoning
 	}
+	if reply.Found != nil {
+		play("ws_", `"type":"web_search_call"`, `"status":"in_progress"`,
+			`"status":"completed","action":{"type":"search","sources":`+reply.pages(`"type":"url"`)+"}", "", "")
+	}
 	if reply.Text != "" {
 		play("msg_", `"type":"message","role":"assistant"`, `"status":"in_progress","content":[]`,
-			fmt.Sprintf(`"status":"completed","content":[{"type":"output_text","text":%s,"annotations":[]}]`, quote(reply.Text)),
+			fmt.Sprintf(`"status":"completed","content":[{"type":"output_text","text":%s,"annotations":%s}]`, quote(reply.Text), reply.pages(`"type":"url_citation"`)),
 			"response.output_text.delta", reply.Text)
 	}
 	for _, call := range reply.Calls {

@@ -54,7 +54,8 @@ func (s stream) play(ctx context.Context, p prompt, reply Reply) {
 	case reply.StreamError != "":
 		s.send("error", fmt.Sprintf(`,"error":{"type":%s,"message":"played back"}`, quote(reply.StreamError)))
 	case !reply.EarlyEnd:
-		s.send("message_delta", fmt.Sprintf(`,"delta":{"stop_reason":%s},"usage":{"output_tokens":%d}`, quote(reply.stop()), usage.OutputTokens))
+		s.send("message_delta", fmt.Sprintf(`,"delta":{"stop_reason":%s},"usage":{"output_tokens":%d,"server_tool_use":{"web_search_requests":%d}}`,
+			quote(reply.stop()), usage.OutputTokens, min(len(reply.Found), 1)))
 		s.send("message_stop", "")
 	}
 }
@@ -75,6 +76,7 @@ func (r Reply) blocks(p prompt) []streamedBlock {
 	if r.Redacted {
 		blocks = append(blocks, streamedBlock{start: fmt.Sprintf(`{"type":"redacted_thinking","data":%q}`, p.sign(len(p.Messages), ""))})
 	}
+	blocks = append(blocks, r.searchBlocks()...)
 	if r.Text != "" {
 		blocks = append(blocks, streamedBlock{`{"type":"text","text":""}`, deltas("text_delta", "text", r.Text)})
 	}

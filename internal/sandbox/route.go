@@ -23,7 +23,9 @@ import (
 )
 
 var (
-	dialer        = net.Dialer{Timeout: patience}
+	dialer = net.Dialer{Timeout: patience}
+	// oddNumber is a name, such as 0x7f.1, that other programs take for an address.
+	oddNumber     = regexp.MustCompile(`(?i)(^|\.)(\d+|0x[\da-f]*)\.?$`)
 	proxyVariable = regexp.MustCompile(`(?i)^(https?|all|no)_proxy=`)
 )
 
@@ -47,12 +49,17 @@ func (x *proxy) route(ctx context.Context, to *url.URL) (r route, err error) {
 			return r, &refusal{r.address, "it is not an allowed host"}
 		}
 	}
-	if r.upstream, err = upstreamFor(x.policy.Env, to); err != nil || r.upstream == nil || r.grant == anyAddress {
+	return r.through(ctx, x.policy.Env, to)
+}
+
+// through returns r with the user's own proxy, if env names one for the host.
+func (r route) through(ctx context.Context, env []string, to *url.URL) (_ route, err error) {
+	if r.upstream, err = upstreamFor(env, to); err != nil || r.upstream == nil || r.grant == anyAddress {
 		return r, err
 	}
 	// The upstream proxy will resolve the name itself, and may know names that we do not.
-	ips, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", name)
-	if slices.ContainsFunc(ips, func(ip netip.Addr) bool { return !isPublic(ip) }) {
+	ips, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", to.Hostname())
+	if len(ips) == 0 && oddNumber.MatchString(to.Hostname()) || slices.ContainsFunc(ips, func(ip netip.Addr) bool { return !isPublic(ip) }) {
 		return r, r.notPublic()
 	}
 	return r, nil

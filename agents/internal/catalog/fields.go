@@ -7,7 +7,7 @@ import (
 
 var oldTools = map[string]string{
 	"Task": "Agent", "KillShell": "TaskStop", "KillBash": "TaskStop", "BashOutput": "TaskOutput",
-	"NotebookRead": "Read", "ListPeers": "ListAgents", "Brief": "SendUserMessage",
+	"ListPeers": "ListAgents", "Brief": "SendUserMessage",
 	"ListMcpResources": "ListMcpResourcesTool", "ReadMcpResource": "ReadMcpResourceTool",
 }
 

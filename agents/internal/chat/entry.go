@@ -39,12 +39,15 @@ type Entry struct {
 	Model  string  `json:"model,omitempty"`
 	Blocks []Block `json:"blocks,omitempty"`
 	Stop   Stop    `json:"stop,omitempty"`
-	// Usage is set on replies and summaries, and includes attempts that broke off.
+	// Usage is set on each entry for which a model was asked, and includes attempts that broke off.
 	Usage Usage `json:"usage,omitzero"`
 	// ContextTokens is the size of the conversation up to the end of a reply.
 	ContextTokens int64 `json:"context_tokens,omitempty"`
 
 	Failed bool `json:"failed,omitempty"`
+	// Media follow the Body of a result. A notice with WithdrawsMedia takes back those since the last reply.
+	Media          []Media `json:"media,omitempty"`
+	WithdrawsMedia bool    `json:"withdraws_media,omitempty"`
 	// Seen maps the files that a result showed or wrote, by relative path, to hashes of their content.
 	Seen map[string]string `json:"seen,omitempty"`
 	// Decision says who or what allowed or denied the call.
@@ -100,7 +103,8 @@ const (
 	BlockThinking BlockType = "thinking" // Text, Signature
 	BlockRedacted BlockType = "redacted" // Signature
 	BlockCall     BlockType = "call"     // ID, Name, Input; Text if the arguments were no JSON object
-	BlockResult   BlockType = "result"   // ID, Text, Failed
+	BlockResult   BlockType = "result"   // ID, Text, Failed, Media
+	BlockSource   BlockType = "source"   // a page that a Search found: its title in Name and URL in Text, or Failed and why in Text
 )
 
 // Block is a part of a message.
@@ -113,6 +117,7 @@ type Block struct {
 	Name      string          `json:"name,omitempty"`
 	Input     json.RawMessage `json:"input,omitempty"`
 	Failed    bool            `json:"failed,omitempty"`
+	Media     []Media         `json:"-"`
 }
 
 // IsThinking reports whether b is bound to a model and to all that precedes it.

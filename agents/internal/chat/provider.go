@@ -24,6 +24,8 @@ type Request struct {
 	Messages []Message
 	// OneOff says that no later request will begin with this one, so caching it would be waste.
 	OneOff bool
+	// Search is for Messages and Responses only.
+	Search *Search
 	// NoCalls asks for text alone. The tools are still sent, since earlier turns refer to them.
 	NoCalls bool
 }

@@ -26,7 +26,7 @@ func (e Entry) Text() string {
 		if e.Failed {
 			body = "error: " + body
 		}
-		return indent("  ", Clip(body, shownResultBytes))
+		return indent("  ", Clip(body, shownResultBytes)+e.Attached())
 	case KindReply:
 		lines := []string{strings.TrimSpace(e.Said())}
 		for _, call := range e.Calls() {
@@ -47,10 +47,13 @@ func (b Block) Label(folder string) string {
 	b = b.Direct()
 	var in struct {
 		FilePath                            string `json:"file_path"`
+		Notebook                            string `json:"notebook_path"`
+		Source                              string `json:"filePath"`
 		Command, Pattern, Path, Description string
+		URL, Query                          string
 	}
 	_ = json.Unmarshal(b.Input, &in) // a malformed call goes by its name alone
-	subject := cmp.Or(in.FilePath, in.Command, in.Pattern, in.Path, in.Description)
+	subject := cmp.Or(in.FilePath, in.Notebook, in.Command, in.Pattern, in.Path, in.Description, in.URL, in.Query, in.Source)
 	if folder != "" {
 		subject = strings.ReplaceAll(subject, folder+"/", "")
 	}

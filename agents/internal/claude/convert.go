@@ -22,6 +22,9 @@ func (m *Model) params(r chat.Request) anthropic.MessageNewParams {
 	if r.NoCalls && len(r.Tools) > 0 {
 		p.ToolChoice.OfNone = new(anthropic.NewToolChoiceNoneParam())
 	}
+	if r.Search != nil {
+		p.Tools = append(p.Tools, searchTool(*r.Search))
+	}
 	for _, message := range r.Messages {
 		p.Messages = append(p.Messages, messageParam(message))
 	}
@@ -84,7 +87,7 @@ func blockParam(b chat.Block) anthropic.ContentBlockParamUnion {
 	case chat.BlockCall:
 		return anthropic.NewToolUseBlock(b.ID, b.Input, wire.Name(b))
 	case chat.BlockResult:
-		return anthropic.NewToolResultBlock(b.ID, b.Text, b.Failed)
+		return resultParam(b)
 	default:
 		return anthropic.NewTextBlock(b.Text)
 	}
@@ -96,6 +99,7 @@ func (m *Model) entry(message streamed) chat.Entry {
 		InputTokens: u.InputTokens, OutputTokens: u.OutputTokens,
 		CacheReadTokens: u.CacheReadInputTokens, CacheWriteTokens: u.CacheCreationInputTokens,
 	})
+	wire.ChargeSearches(&reply, u.ServerToolUse.WebSearchRequests)
 	for i, b := range message.Content {
 		switch b.Type {
 		case "text":
@@ -104,6 +108,8 @@ func (m *Model) entry(message streamed) chat.Entry {
 			reply.Blocks = append(reply.Blocks, chat.Block{Type: chat.BlockThinking, Text: b.Thinking, Signature: b.Signature})
 		case "redacted_thinking":
 			reply.Blocks = append(reply.Blocks, chat.Block{Type: chat.BlockRedacted, Signature: b.Data})
+		case "web_search_tool_result":
+			reply.Blocks = append(reply.Blocks, sources(b.RawJSON())...)
 		case "tool_use":
 			reply.Blocks = append(reply.Blocks, wire.Call(b.ID, b.Name, cmp.Or(string(message.inputs[i]), string(b.Input))))
 		}

@@ -36,7 +36,7 @@ func TestFilesAsPeopleWriteThem(t *testing.T) {
 		"description: D\ntools: *":                         {},
 		"description: D\ntools: All tools\nmodel: inherit": {},
 		"description: D\ntools: []":                        {Tools: []string{}},
-		"description: D\ntools: Task, BashOutput, KillShell, NotebookRead, LS, jira": {Tools: []string{"Agent", "TaskOutput", "TaskStop", "Read", "LS", "jira"}},
+		"description: D\ntools: Task, BashOutput, KillShell, NotebookRead, LS, jira": {Tools: []string{"Agent", "TaskOutput", "TaskStop", "NotebookRead", "LS", "jira"}},
 		"description: D\nmodel: Claude Sonnet 4.5":                                   {Model: "sonnet"},
 		"description: D\nmodel: claude-opus-4-5[1m]":                                 {Model: "claude-opus-4-5"},
 		"name: Vue.js_Expert\nversion: 1.0\ndescription: D\ntags:\n  - a\nauthor: A": {Name: "Vue.js_Expert"},

@@ -32,6 +32,9 @@ func (f files) change(path string, rewrite func(old string, exists bool) (string
 		return tool.Output{}, fmt.Errorf("%s has changed since you read it; Read it again", name)
 	}
 	text, err := rewrite(string(old), exists)
+	if err == nil {
+		err = keepNotebook(name, string(old), text)
+	}
 	if err != nil {
 		return tool.Output{}, fmt.Errorf("%s is unchanged: %w", name, err)
 	}

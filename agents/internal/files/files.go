@@ -36,6 +36,8 @@ func Tools(w tool.Workspace, seen func(path string) string) tool.Set {
 		tool.New(writeSpec, permission.WritesFiles, f.write),
 		tool.New(editSpec, permission.WritesFiles, f.edit),
 		tool.New(multiEditSpec, permission.WritesFiles, f.multiEdit),
+		tool.New(notebookReadSpec, permission.ReadsFiles, f.notebookRead),
+		tool.New(notebookEditSpec, permission.WritesFiles, f.notebookEdit),
 	}
 }
 

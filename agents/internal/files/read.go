@@ -21,7 +21,7 @@ const (
 
 var readSpec = tool.Spec{
 	Name: "Read", Argument: "file_path",
-	Description: "Reads a text file, with numbered lines, 2000 at a time. " +
+	Description: "Reads a text file, with numbered lines, 2000 at a time; or an image, a PDF or a notebook's cells. " +
 		"In all file tools a path is absolute, or relative to your working folder.",
 	Concurrent: true,
 }
@@ -30,6 +30,7 @@ type readInput struct {
 	FilePath string `json:"file_path"`
 	Offset   int    `json:"offset,omitempty" jsonschema:"The first line to read, counted from 1"`
 	Limit    int    `json:"limit,omitempty" jsonschema:"How many lines to read"`
+	Pages    string `json:"pages,omitempty" jsonschema:"For a PDF, such as 1-5"`
 }
 
 func (f files) read(ctx context.Context, call tool.Call, in readInput) (tool.Output, error) {
@@ -44,6 +45,9 @@ func (f files) read(ctx context.Context, call tool.Call, in readInput) (tool.Out
 	defer func() { _ = file.Close() }() // it was only read
 	if in.Limit <= 0 {
 		in.Limit = defaultReadLines
+	}
+	if out, isDocument, err := f.readDocument(ctx, file, info.Size(), in); isDocument {
+		return out, err
 	}
 
 	// The hash is of the very bytes shown, even if the file is replaced meanwhile.

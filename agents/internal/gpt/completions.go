@@ -38,11 +38,22 @@ func (m *Completions) Ask(ctx context.Context, r chat.Request) (chat.Entry, erro
 	reply.Blocks = got.blocks()
 	if err == nil && got.usage == (chat.Usage{}) {
 		// A server that counts nothing must not escape compaction and the budget.
-		estimate := m.Reply(reply.Stop, chat.Usage{InputTokens: estimateTokens(params), OutputTokens: estimateTokens(reply.Blocks)})
+		estimate := m.Reply(reply.Stop, chat.Usage{InputTokens: estimateTokens(r) + mediaTokens(r), OutputTokens: estimateTokens(reply.Blocks)})
 		reply.Usage, reply.ContextTokens = estimate.Usage, estimate.ContextTokens
 	}
 	wire.MendIDs(reply.Blocks, r)
 	return reply, err
+}
+
+func mediaTokens(r chat.Request) (tokens int64) {
+	for _, message := range r.Messages {
+		for _, b := range message.Blocks {
+			for _, m := range b.Media {
+				tokens += m.Tokens
+			}
+		}
+	}
+	return tokens
 }
 
 func estimateTokens[T any](value T) int64 {
@@ -80,15 +91,22 @@ func (m *Completions) params(r chat.Request) openai.ChatCompletionNewParams {
 // userMessages joins the texts, since many models' templates require roles to alternate.
 func userMessages(blocks []chat.Block) (messages []openai.ChatCompletionMessageParamUnion) {
 	var texts []string
+	var images []openai.ChatCompletionContentPartUnionParam
 	for _, b := range blocks {
 		if b.Type == chat.BlockResult {
 			messages = append(messages, openai.ToolMessage(resultText(b), b.ID))
+			images = append(images, imageParts(b)...)
 		} else {
 			texts = append(texts, b.Text)
 		}
 	}
-	if len(texts) > 0 {
-		messages = append(messages, openai.UserMessage(strings.Join(texts, "\n\n")))
+	switch text := strings.Join(texts, "\n\n"); {
+	case len(images) > 0 && len(texts) > 0:
+		return append(messages, openai.UserMessage(append(images, openai.TextContentPart(text))))
+	case len(images) > 0:
+		return append(messages, openai.UserMessage(images))
+	case len(texts) > 0:
+		return append(messages, openai.UserMessage(text))
 	}
 	return messages
 }

@@ -57,6 +57,9 @@ func (m *Responses) Ask(ctx context.Context, r chat.Request) (chat.Entry, error)
 		items = end.Output
 	}
 	reply := m.entry(end, items)
+	if r.Search != nil {
+		addSources(&reply, items)
+	}
 	wire.MendIDs(reply.Blocks, r)
 	return reply, err
 }
@@ -123,6 +126,9 @@ func (m *Responses) params(r chat.Request) responses.ResponseNewParams {
 	if r.NoCalls && len(p.Tools) > 0 {
 		p.ToolChoice.OfToolChoiceMode = param.NewOpt(responses.ToolChoiceOptionsNone)
 	}
+	if r.Search != nil {
+		addSearch(&p, *r.Search)
+	}
 	for _, message := range r.Messages {
 		reasoned := slices.ContainsFunc(message.Blocks, chat.Block.IsThinking)
 		for _, b := range message.Blocks {
@@ -150,7 +156,7 @@ func inputItem(b chat.Block, fromModel, reasoned bool) responses.ResponseInputIt
 		}
 		return item
 	case b.Type == chat.BlockResult:
-		item := responses.ResponseInputItemParamOfFunctionCallOutput(resultText(b))
+		item := resultItem(b)
 		item.OfFunctionCallOutput.CallID = param.NewOpt(b.ID)
 		return item
 	case fromModel:

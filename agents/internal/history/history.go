@@ -109,6 +109,9 @@ func (h *History) apply(e chat.Entry) {
 			h.live = append(h.live, e)
 		}
 	case chat.KindResult, chat.KindNotice:
+		if e.WithdrawsMedia {
+			h.withdrawNewMedia()
+		}
 		maps.Copy(h.seen, e.Seen)
 		h.planning = cmp.Or(e.Planning, h.planning)
 		if e.Skill != "" && !slices.Contains(h.skills, e.Skill) {

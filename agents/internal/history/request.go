@@ -17,11 +17,15 @@ func (h *History) Request(model string) chat.Request {
 	r := chat.Request{System: h.setup.Body, Tools: h.setup.Tools}
 	var calls, told []chat.Block
 	results := map[string]chat.Entry{}
-	endUserTurn := func() {
+	// Media go only to the model that has answered them: a fallback may take none.
+	endUserTurn := func(withMedia bool) {
 		var blocks []chat.Block
 		for _, call := range calls {
 			result := results[call.ID]
-			blocks = append(blocks, chat.Block{Type: chat.BlockResult, ID: call.ID, Text: result.Body, Failed: result.Failed})
+			if !withMedia {
+				result.Media = nil
+			}
+			blocks = append(blocks, chat.Block{Type: chat.BlockResult, ID: call.ID, Text: result.Body, Failed: result.Failed, Media: result.Media})
 		}
 		if blocks = append(blocks, told...); len(blocks) > 0 {
 			r.Messages = append(r.Messages, chat.Message{Blocks: blocks})
@@ -33,7 +37,7 @@ func (h *History) Request(model string) chat.Request {
 			results[e.ID] = e
 		case chat.KindReply:
 			if blocks := replayable(e, model); len(blocks) > 0 {
-				endUserTurn()
+				endUserTurn(e.Model == model)
 				r.Messages = append(r.Messages, chat.Message{FromModel: true, Blocks: blocks})
 				calls, told = e.Calls(), nil
 			}
@@ -41,7 +45,7 @@ func (h *History) Request(model string) chat.Request {
 			told = append(told, chat.Block{Type: chat.BlockText, Text: e.Body})
 		}
 	}
-	endUserTurn()
+	endUserTurn(true)
 	return r
 }
 
@@ -63,6 +67,9 @@ func (h *History) Tokens() int64 {
 	tokens := reply.ContextTokens
 	for _, e := range after {
 		tokens += int64(len(e.Body) / BytesPerToken)
+		for _, m := range e.Media {
+			tokens += m.Tokens
+		}
 	}
 	return tokens
 }
@@ -79,7 +86,7 @@ func (h *History) Digest(detail int) string {
 				fmt.Fprintf(&text, "[call %s] %s %s\n", call.ID, call.Name, chat.Clip(string(call.Input), detail))
 			}
 		case chat.KindResult:
-			fmt.Fprintf(&text, "[result of %s, failed: %t]\n%s\n", e.ID, e.Failed, chat.Clip(e.Body, detail))
+			fmt.Fprintf(&text, "[result of %s, failed: %t]\n%s\n", e.ID, e.Failed, chat.Clip(e.Body, detail)+e.Attached())
 		default:
 			fmt.Fprintf(&text, "[told]\n%s\n", e.Body)
 		}

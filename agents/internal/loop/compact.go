@@ -25,10 +25,10 @@ const (
 func (l *Loop) ask(ctx context.Context) (chat.Entry, error) {
 	last := l.History.LastReply()
 	canShrink := last.Kind == chat.KindReply
-	full := last.Stop == chat.StopContextFull || l.History.Tokens() > l.Model.Window()*compactAtPercent/100
+	full := last.Stop == chat.StopContextFull || l.History.Tokens() > l.Model.Window()*compactAtPercent/100 || l.History.MediaOverflows()
 	due := full && canShrink
 	if !due || !l.mayCompact(ctx) && last.Stop != chat.StopContextFull {
-		reply, err := l.Model.Ask(ctx, l.History.Request(l.Model.ID()))
+		reply, err := l.askWithMedia(ctx)
 		if !chat.IsTooLong(err) || !canShrink {
 			return reply, cannotShrink(err)
 		}

@@ -21,6 +21,7 @@ const (
 	WritesFiles                // Argument is a path
 	RunsCommands               // Command is all that the call does
 	External                   // an MCP tool, which may do anything
+	Network                    // reads from the web, and so can send to it
 )
 
 // Request is a valid call.
@@ -226,9 +227,17 @@ func (c plainCall) unruled() Verdict {
 	if c.Effect == External && c.policy.Mode != Bypass {
 		return c.policy.byMode(rule.Ask, "an MCP tool runs outside the sandbox")
 	}
+	if c.Effect == Network && c.policy.Mode != Bypass {
+		return c.policy.byMode(rule.Ask, "it reaches the web")
+	}
 	return c.policy.byMode(rule.Allow, "no rule forbids the call")
 }
 
 func (c plainCall) writes() bool { return c.Effect == Changes || c.Effect == External }
 
-func (c plainCall) suggestion() string { return rule.Exactly(c.Tool, c.argument()) }
+func (c plainCall) suggestion() string {
+	if c.Tool == "WebFetch" {
+		return rule.ForHost(c.Argument)
+	}
+	return rule.Exactly(c.Tool, c.argument())
+}

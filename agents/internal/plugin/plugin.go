@@ -29,6 +29,8 @@ type Plugin struct {
 	Hooks []Config
 	// MCPServers each map names to entries, like the value of "mcpServers" in .mcp.json.
 	MCPServers []Config
+	// LSPServers each map names to entries, like .lsp.json.
+	LSPServers []Config
 }
 
 // Config is a JSON object and the file that holds it. Variables in it are not expanded.
@@ -105,6 +107,7 @@ func load(dir string) (Plugin, error) {
 		Skills:     append(m.paths("skills"), filepath.Join(dir, "skills")),
 		Hooks:      m.configs("hooks", "hooks/hooks.json"),
 		MCPServers: m.configs("mcpServers", ".mcp.json"),
+		LSPServers: m.configs("lspServers", ".lsp.json"),
 	}
 	if !validName().MatchString(p.Name) {
 		m.reject("name", fmt.Errorf("%.70q must be at most 64 letters, digits, dots and hyphens", p.Name))

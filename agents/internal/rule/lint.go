@@ -25,6 +25,7 @@ func KnownTools() []string { return slices.Clone(knownTools) }
 // pathTools maps a tool to the one whose path rules it obeys.
 var pathTools = map[string]string{
 	"Write": "Edit", "MultiEdit": "Edit", "NotebookEdit": "Edit", "Glob": "Read", "Grep": "Read", "LS": "Read", "NotebookRead": "Read",
+	"LSP": "Read",
 }
 
 // Problem says why the rule can match nothing, and how to write it. It is "" for a sound rule.

@@ -70,7 +70,6 @@ func matchesDomain(domain, address string) bool {
 	if err != nil {
 		return false
 	}
-	labels := func(name string) []string { return strings.Split(strings.ToLower(strings.TrimSuffix(name, ".")), ".") }
 	want, got := labels(domain), labels(parsed.Hostname())
 	if want[0] == "*" && len(got) > len(want) {
 		got = got[len(got)-len(want):]

@@ -91,7 +91,7 @@ func (d Dispatcher) dispatch(ctx context.Context, call chat.Block) error {
 		return abort.Err
 	}
 	if err != nil {
-		out.Text = err.Error()
+		out.Text, out.Media = err.Error(), nil
 	}
 	if strings.TrimSpace(out.Text) == "" {
 		out.Text = "(no output)"
@@ -99,6 +99,7 @@ func (d Dispatcher) dispatch(ctx context.Context, call chat.Block) error {
 	return cmp.Or(d.Record(ctx, chat.Entry{
 		Kind: chat.KindResult, ID: call.ID, Body: strings.Join(slices.Concat([]string{chat.Clip(out.Text, MaxOutput)}, out.Remarks), "\n\n"),
 		Failed: err != nil, Seen: out.Seen, Decision: out.Decision, Planning: out.Planning, Skill: out.Skill, Background: out.Background,
+		Media: out.Media, Usage: out.Usage,
 	}), out.Halt)
 }
 

@@ -64,7 +64,9 @@ type Output struct {
 	Text string
 	// Remarks follow the text, and are not clipped with it.
 	Remarks []string
-	// Seen, Decision, Planning, Skill and Background become those of the chat.Entry.
+	// Media, Usage, Seen, Decision, Planning, Skill and Background become those of the chat.Entry.
+	Media      []chat.Media
+	Usage      chat.Usage
 	Seen       map[string]string
 	Decision   *chat.Decision
 	Planning   *bool
