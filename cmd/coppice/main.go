@@ -86,12 +86,13 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	group("Work:", a.runCommand(), a.landCommand(), a.waitCommand(), a.stopCommand(), a.resumeCommand(), a.undoCommand(), a.cronCommand())
-	group("Look:", a.statusCommand(), a.runsCommand(), a.tasksCommand(), a.queueCommand(), a.overlapsCommand(), a.logsCommand(), a.diffCommand(), a.pathCommand(), a.typesCommand(),
+	group("Look:", a.statusCommand(), a.runsCommand(), a.tasksCommand(), a.queueCommand(), a.overlapsCommand(), a.eventsCommand(), a.logsCommand(), a.diffCommand(), a.pathCommand(), a.typesCommand(),
 		a.findingsCommand(), a.artifactsCommand())
 	group("Talk:", a.agentsCommand(), a.sendCommand(), a.mailCommand(), a.attachCommand(), a.sessionCommand(), a.mcpCommand())
 	group("Decide:", a.inboxCommand(), a.approveCommand(), a.denyCommand(), a.answerCommand(), a.dismissCommand(), a.permissionsCommand(), a.trustCommand())
 	group("Set up and maintain:", a.demoCommand(), a.initCommand(), a.configCommand(), a.doctorCommand(), a.evalCommand(), a.gcCommand(),
 		a.serveCommand(), a.daemonCommand(), a.versionCommand())
 	root.AddCommand(a.hookCommand())
+	a.completeNames(root)
 	return root
 }

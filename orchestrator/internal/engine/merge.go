@@ -194,6 +194,7 @@ func (e *Engine) progressed(p worktree.Progress) {
 		}
 	}
 	for r := range runs {
+		e.noteGate(r, p)
 		switch p.Kind {
 		case worktree.GateStarted:
 			r.GateRuns++

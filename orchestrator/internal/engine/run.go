@@ -27,7 +27,8 @@ type run struct {
 	stored   record.Run
 	unstored record.Update
 	dirty    map[*task]bool
-	epoch    int64 // tells this copy's versions from another's
+	shown    map[*task]bool // may have a new status to tell of
+	epoch    int64          // tells this copy's versions from another's
 	version  uint64
 	watchers []func()
 
@@ -59,6 +60,7 @@ type task struct {
 	index   int
 	version uint64
 
+	told          record.Status // by the last event
 	activity, dir string
 	unmet         int  // needs that have not succeeded
 	claimed       bool // a worker holds the current attempt
@@ -75,10 +77,10 @@ type task struct {
 func newRun(h record.History) *run {
 	r := &run{
 		Run: h.Run, stored: h.Run, config: h.Settings.Config, confine: h.Settings.Confine, asks: h.Asks, notices: h.Notices, position: h.Position,
-		dirty: map[*task]bool{}, running: map[*task]bool{}, epoch: time.Now().UnixNano(), version: 1, reports: h.Reports,
+		dirty: map[*task]bool{}, shown: map[*task]bool{}, running: map[*task]bool{}, epoch: time.Now().UnixNano(), version: 1, reports: h.Reports,
 	}
 	for index, spec := range h.Specs {
-		r.link(&task{spec: spec, State: h.States[index], run: r, index: index, version: 1})
+		r.link(&task{spec: spec, State: h.States[index], run: r, index: index, version: 1, told: h.States[index].Status})
 	}
 	return r
 }
@@ -137,7 +139,7 @@ func (e *Engine) changed(t *task) {
 // show tells watchers what a task is doing.
 func (e *Engine) show(t *task, activity string) {
 	e.touch(t.run)
-	t.activity, t.version = activity, t.run.version
+	t.activity, t.version, t.run.shown[t] = activity, t.run.version, true
 }
 
 func (e *Engine) touch(r *run) {
@@ -163,7 +165,8 @@ func (e *Engine) notify(r *run, text string) {
 // store writes what changed since the last call, as one record.
 func (r *run) store(ctx context.Context, bus *messaging.Bus) error {
 	update := r.unstored
-	if r.Run == r.stored && len(r.dirty) == 0 && update.Settings == nil && update.Notices == nil && update.Asks == nil {
+	update.Events = r.takeEvents()
+	if r.Run == r.stored && len(r.dirty) == 0 && update.Settings == nil && update.Events == nil {
 		return nil
 	}
 	update.Run, update.States = r.Run, make(map[int]record.State, len(r.dirty))

@@ -31,6 +31,7 @@ type Update struct {
 	States   map[int]State `json:"states,omitempty"`
 	Asks     map[int]Ask   `json:"asks,omitempty"`
 	Notices  []Notice      `json:"notices,omitempty"`
+	Events   []Event       `json:"events,omitempty"`
 	Reports  []Report      `json:"reports,omitempty"`
 }
 
