@@ -97,6 +97,7 @@ func TestRefused(t *testing.T) {
 		{"b: 1\na: Fix #12 first", "f:2: ", "in quotes"},
 		{"```yaml\na: x\n```", "f:1: ", "code fence"},
 		{"a:\u00a0x\nb: y", "f:1: ", "no-break space"},
+		{"a:\u00a0x\n\nb: y", "f:1: ", "no-break space"},
 		{"b: &v x # note: fine\nc: *v\na: x: y", "f:3: ", "in quotes"},
 		{"a: &a [*a]", "f:1: ", "inside its own anchor"},
 		{"&m {<<: *m}", "f:1: ", "inside its own anchor"},

@@ -42,7 +42,11 @@ func (f *File) explainSyntax(text string, err error) {
 
 	// The parser's line is often a little before or after the cause.
 	lines := strings.Split(text, "\n")
-	for at := max(line-1, 1); at <= min(line+2, len(lines)); at++ {
+	before := max(line-1, 1)
+	for before > 1 && strings.TrimSpace(lines[min(before, len(lines))-1]) == "" {
+		before--
+	}
+	for at := before; at <= min(line+2, len(lines)); at++ {
 		switch source := strings.TrimSuffix(lines[at-1], "\r"); {
 		case tabIndent.MatchString(source):
 			f.Errorf(at, "the line is indented with a tab; YAML allows only spaces")
