@@ -33,7 +33,7 @@ func passed(name, detail string) Check        { return Check{name, "ok", detail,
 func warning(name, detail, mend string) Check { return Check{name, "warning", detail, mend} }
 func problem(name, detail, mend string) Check { return Check{name, "problem", detail, mend} }
 
-// Doctor checks git, the configuration, the store, disk space and keys.
+// Doctor checks git, the configuration, the store or the cluster, disk space and keys.
 func Doctor(ctx context.Context, o Options) []Check {
 	c, err := Open(ctx, o)
 	if err != nil {
@@ -41,13 +41,19 @@ func Doctor(ctx context.Context, o Options) []Check {
 	}
 	defer c.Close()
 	checks := []Check{passed("repository", c.repo.CommonDir()), c.checkLocks(), c.checkConfig(ctx), c.checkKey(), c.checkSandbox(ctx), c.checkKit()}
+	cluster, usable := c.checkNATS(ctx)
+	if checks = append(checks, cluster...); !usable {
+		return append(checks, checkDisk(c.repo.CommonDir()))
+	}
 	pool, err := call(ctx, c, protocol.Slots, protocol.None{})
 	if err != nil {
 		return append(checks, checkDisk(c.repo.CommonDir()),
 			problem("store", err.Error(), "mend what the log names; git holds all work, so as a last resort move "+string(c.home)+" aside"))
 	}
-	return append(append(checks, c.checkJobs(ctx)...), passed("store", "the daemon answers; its store is "+string(c.home)),
-		c.explainStrategy(ctx), checkSlots(pool), checkDisk(c.repo.CommonDir()), checkDisk(pool.Dir))
+	if checks = append(checks, c.checkJobs(ctx)...); cluster == nil {
+		checks = append(checks, passed("store", "the daemon answers; its store is "+string(c.home)))
+	}
+	return append(checks, c.explainStrategy(ctx), checkSlots(pool), checkDisk(c.repo.CommonDir()), checkDisk(pool.Dir))
 }
 
 func (c *Client) checkConfig(ctx context.Context) Check {

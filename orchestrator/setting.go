@@ -23,12 +23,13 @@ type setting struct {
 	kitErr error
 }
 
-// Config returns the configuration that a run started now would have.
+// Config returns the configuration that a run started now would have, less any password in nats.url.
 func (c *Client) Config() (configs.Config, configs.Origins, error) {
 	s, err := c.load(c.options.Flags)
 	for _, text := range s.untrusted() {
 		c.options.Warn(text)
 	}
+	s.config.NATS.URL = c.place.Access(s.config).Servers()
 	return s.config, s.origins, err
 }
 

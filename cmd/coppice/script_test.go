@@ -32,12 +32,13 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": cmdExits, "sh": cmdSh, "await": cmdAwait, "tasks": cmdTasks, "field": cmdField, "model": cmdModel,
 			"post": cmdPost, "release": cmdRelease, "connect": cmdConnect, "disconnect": cmdDisconnect, "tool": cmdTool,
-			"serve": cmdServe,
+			"serve": cmdServe, "cluster": cmdCluster,
 		},
 	})
 }
 
 func setUpScript(env *testscript.Env) error {
+	env.Values[testKey{}] = env.T()
 	env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
 	env.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 	env.Setenv("GIT_CEILING_DIRECTORIES", filepath.Dir(env.WorkDir))

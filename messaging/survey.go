@@ -1,0 +1,125 @@
+package messaging
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+)
+
+// Survey is what an outside server tells of itself and of the bus's account.
+type Survey struct {
+	Version string
+	// Cluster is "" for a single server.
+	Cluster    string
+	Encrypted  bool
+	MaxPayload int64
+	// JetStream says why it cannot be used, if it cannot. Then the rest of this group is zero.
+	JetStream error
+	// The limits are negative where there is none.
+	Stored, MaxStored   int64
+	Streams, MaxStreams int
+	// NeedsMaxBytes is set if the account refuses streams without a limit of their own.
+	NeedsMaxBytes bool
+	// Replicas is zero if the project has no stream yet, or this role may not ask. Behind names replicas that lag or are down.
+	Replicas int
+	Behind   []string
+	// SyncEvery holds, by server, the time between syncs, which is zero for a sync on every write.
+	// It is empty unless the server's configuration shows it under coppice.SERVERS.
+	SyncEvery map[string]time.Duration
+	// Rights is nil if the server does not tell them.
+	Rights *Rights
+}
+
+// Rights is what a server lets a connection do.
+type Rights struct{ permissions server.Permissions }
+
+// Unlimited reports whether no subject is barred.
+func (r Rights) Unlimited() bool {
+	open := func(p *server.SubjectPermission) bool {
+		return p == nil || len(p.Deny) == 0 && (len(p.Allow) == 0 || slices.Contains(p.Allow, ">"))
+	}
+	return open(r.permissions.Publish) && open(r.permissions.Subscribe)
+}
+
+// MayPublish reports whether messages may be sent to a subject.
+func (r Rights) MayPublish(subject string) bool { return permits(r.permissions.Publish, subject) }
+
+// MaySubscribe reports whether a subject may be listened to.
+func (r Rights) MaySubscribe(subject string) bool { return permits(r.permissions.Subscribe, subject) }
+
+func permits(p *server.SubjectPermission, subject string) bool {
+	matches := func(filter string) bool { return server.SubjectMatchesFilter(subject, filter) }
+	return p == nil || (len(p.Allow) == 0 || slices.ContainsFunc(p.Allow, matches)) && !slices.ContainsFunc(p.Deny, matches)
+}
+
+// surveyPatience is for each question.
+const surveyPatience = 5 * time.Second
+
+// Survey asks a clustered bus's server, and changes nothing there.
+func (b *Bus) Survey(ctx context.Context) Survey {
+	c := b.cluster
+	_, tlsErr := c.conn.TLSConnectionState()
+	s := Survey{
+		Version: c.conn.ConnectedServerVersion(), Cluster: c.conn.ConnectedClusterName(), MaxPayload: c.conn.MaxPayload(),
+		Encrypted: tlsErr == nil || strings.HasPrefix(c.conn.ConnectedUrl(), "wss:"), SyncEvery: c.syncSettings(),
+	}
+	type userInfo struct{ Data *server.UserInfo }
+	if user, err := once[userInfo](ctx, c, nats.Msg{Subject: "$SYS.REQ.USER.INFO"}, surveyPatience); err == nil && user.Data != nil {
+		if s.Rights = (&Rights{}); user.Data.Permissions != nil {
+			s.Rights.permissions = *user.Data.Permissions
+		}
+	}
+	account, err := once[server.JetStreamAccountStats](ctx, c, nats.Msg{Subject: "$JS.API.INFO"}, surveyPatience)
+	if errors.Is(err, nats.ErrNoResponders) {
+		err = errors.New("JetStream is not enabled")
+	}
+	if s.JetStream = err; err != nil {
+		return s
+	}
+	info, err := once[server.StreamInfo](ctx, c, nats.Msg{Subject: "$JS.API.STREAM.INFO." + c.leaseStream().name}, surveyPatience)
+	if s.Replicas = info.Config.Replicas; err == nil && info.Cluster != nil {
+		for _, replica := range info.Cluster.Replicas {
+			if replica.Offline || replica.Active > silence {
+				s.Behind = append(s.Behind, replica.Name)
+			}
+		}
+	}
+	tier, tiered := account.Tiers["R3"]
+	if s.Cluster == "" || !tiered {
+		if tier, tiered = account.Tiers["R1"]; !tiered {
+			tier = account.JetStreamTier
+		}
+	}
+	s.Stored, s.MaxStored, s.NeedsMaxBytes = int64(tier.Store), tier.Limits.MaxStore, tier.Limits.MaxBytesRequired
+	s.Streams, s.MaxStreams = tier.Streams, tier.Limits.MaxStreams
+	return s
+}
+
+// syncSettings gathers the answers of all servers, of which it cannot know the number.
+func (c *cluster) syncSettings() map[string]time.Duration {
+	settings := map[string]time.Duration{}
+	inbox := c.inbox + "servers"
+	answers, err := c.conn.SubscribeSync(inbox)
+	if err != nil {
+		return settings
+	}
+	defer func() { _ = answers.Unsubscribe() }() // or the connection is gone
+	err = c.conn.PublishRequest(subjectPrefix+"SERVERS", inbox, nil)
+	for patience := surveyPatience / 2; err == nil; patience = surveyPatience / 10 {
+		var msg *nats.Msg
+		var answer struct{ Data server.Varz }
+		if msg, err = answers.NextMsg(patience); err == nil && json.Unmarshal(msg.Data, &answer) == nil && answer.Data.JetStream.Config != nil {
+			config := answer.Data.JetStream.Config
+			if settings[answer.Data.Name] = config.SyncInterval; config.SyncAlways {
+				settings[answer.Data.Name] = 0
+			}
+		}
+	}
+	return settings
+}
