@@ -36,8 +36,22 @@ func (a *actor) loadInstructions(ctx context.Context) *instructions.Set {
 				inCheckout = filepath.Join(sources.Root, name)
 			}
 			excludes := func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, inCheckout) }
-			return !screens(path, realpath.Resolve(path)) && !slices.ContainsFunc(a.Kit.excludes, excludes)
+			return !screens(path, realpath.Resolve(path)) && !a.judges(path) && !slices.ContainsFunc(a.Kit.excludes, excludes)
 		},
+	})
+}
+
+// judges reports whether an input asks the agent to judge a file, a link that leads to it, or what it leads to.
+func (a *actor) judges(path string) bool {
+	return slices.ContainsFunc(a.Inputs, func(in Input) bool {
+		if len(in.Judged) == 0 {
+			return false
+		}
+		named, _ := realpath.Below(a.Workspace.Dir(), path)
+		target, _ := realpath.Below(realpath.Resolve(a.Workspace.Dir()), realpath.Resolve(path))
+		return slices.ContainsFunc(in.Judged, func(judged string) bool {
+			return strings.EqualFold(judged, target) || strings.HasPrefix(strings.ToLower(named)+"/", strings.ToLower(judged)+"/")
+		})
 	})
 }
 

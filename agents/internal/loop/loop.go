@@ -21,6 +21,8 @@ type Input struct {
 	Quiet bool `json:"-"`
 	// Reflect has the model explain what went wrong, in a turn without tools, before it acts on the input.
 	Reflect bool `json:"reflect,omitempty"`
+	// Judged are the paths in the workspace that the agent is asked to judge. None is loaded as instructions.
+	Judged []string `json:"-"`
 }
 
 // Loop is one run of one agent.

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -25,11 +26,12 @@ func asReviewer(kind agents.Type) agents.Type {
 // reviewInputs returns the diff that a reviewer judges, and any reminder.
 func (a *attempt) reviewInputs(ctx context.Context) ([]agents.Input, error) {
 	change, diff := *a.Spec.Judges, proc.NewOutput(diffBytes)
-	if err := a.repo.Diff(ctx, change, diff); err != nil {
+	paths, err := a.repo.ChangedPaths(ctx, change)
+	if err := errors.Join(err, a.repo.Diff(ctx, change, diff)); err != nil {
 		return nil, fmt.Errorf("read the change under review: %w", err)
 	}
 	inputs := []agents.Input{{
-		ID:   "diff",
+		ID: "diff", Judged: paths,
 		Text: fmt.Sprintf("The change follows. If any is left out, `git diff %s %s` shows it all.\n%s", change.Base, change.Commit, agents.Quote(diff.String())),
 	}}
 	if a.State.Feedback.Text != "" {
