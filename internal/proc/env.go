@@ -65,6 +65,9 @@ func MarkKeys(env, names []string) []string {
 	return append(Without(env, markedKeys), markedKeys+"="+strings.Join(slices.Compact(all), " "))
 }
 
+// ClusterURL is the variable that names a NATS server. With a password in it, it is among the ProviderKeys.
+const ClusterURL = "COPPICE_NATS_URL"
+
 // ProviderKeys names the variables of env that hold keys to models and other services.
 func ProviderKeys(env []string) (names []string) {
 	names = strings.Fields(Getenv(env, markedKeys))
@@ -72,6 +75,9 @@ func ProviderKeys(env []string) (names []string) {
 		if name, _, _ := strings.Cut(entry, "="); strings.HasSuffix(name, "_API_KEY") || strings.HasSuffix(name, "_AUTH_TOKEN") || strings.HasSuffix(name, "_OAUTH_TOKEN") {
 			names = append(names, name)
 		}
+	}
+	if strings.Contains(Getenv(env, ClusterURL), "@") {
+		names = append(names, ClusterURL)
 	}
 	return names
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -104,7 +105,7 @@ func (h Home) spawn(executable, dir string, env []string) (*proc.Process, error)
 	defer func() { _ = log.Close() }() // the child has its own descriptor
 
 	// Runs bring their own keys, so the daemon need not show any to its children.
-	env = proc.Without(env, proc.ProviderKeys(env)...)
+	env = proc.Without(env, slices.DeleteFunc(proc.ProviderKeys(env), func(name string) bool { return name == proc.ClusterURL })...)
 	return proc.Detach(proc.Command{
 		Args: []string{executable, "serve", "--idle-exit", "10m", "-C", dir},
 		Dir:  "/", Env: env, Stdout: log, Stderr: log,
