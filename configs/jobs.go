@@ -26,6 +26,9 @@ type Job struct {
 	File    string   `json:"file,omitempty"`
 	Timeout Duration `json:"timeout,omitempty"`
 	Review  bool     `json:"review,omitempty"`
+	// Recipe names a built-in task file, in place of File. Inputs is for either.
+	Recipe string            `json:"recipe,omitempty"`
+	Inputs map[string]string `json:"inputs,omitempty"`
 	// Flags holds the job's own settings, as Overrides returns them.
 	Flags  map[string][]string `json:"flags,omitempty"`
 	Source string              `json:"-"`
@@ -88,7 +91,7 @@ func readJobs(v yamlfile.Value) []Job {
 		return jobs
 	}
 	settings := slices.DeleteFunc(slices.Clone(keys), func(k key) bool { return k.flag == "" })
-	known := strings.Fields("name cron tz once catch_up overlap goal agent file timeout review")
+	known := strings.Fields("name cron tz once catch_up overlap goal agent file recipe inputs timeout review")
 	for _, k := range settings {
 		known = append(known, fieldOf(k))
 	}
@@ -130,14 +133,27 @@ func readJob(element yamlfile.Value, fields map[string]yamlfile.Value) Job {
 		CatchUp: field(fields, "catch_up", oneOf("once", "skip", "all")), Overlap: field(fields, "overlap", oneOf("skip", "queue", "replace")),
 		Goal: field(fields, "goal", text), Agent: field(fields, "agent", text), File: field(fields, "file", pathInRepository),
 		Timeout: field(fields, "timeout", duration), Review: field(fields, "review", boolean), Source: element.Place(),
+		Recipe: field(fields, "recipe", text), Inputs: field(fields, "inputs", namedTexts),
 	}
 	switch {
-	case job.Name == "" || job.Cron == "" || (job.Goal == "") == (job.File == ""):
+	case job.Name == "" || job.Cron == "" || (job.Goal == "") == (job.File+job.Recipe == ""):
 		element.Errorf("each job needs a name, a cron, and either a goal or a file")
-	case job.Agent != "" && job.File != "":
+	case job.Recipe != "" && job.File != "":
+		element.Errorf("a recipe goes in place of a file")
+	case job.Goal != "" && len(job.Inputs) > 0:
+		element.Errorf("inputs go with a file or a recipe")
+	case job.Agent != "" && job.Goal == "":
 		element.Errorf("agent goes with a goal; in a task file, give each task its own")
 	}
 	return job
+}
+
+func namedTexts(v yamlfile.Value) map[string]string {
+	texts := map[string]string{}
+	for name, value := range v.Named() {
+		texts[name] = value.Text()
+	}
+	return texts
 }
 
 func field[T any](fields map[string]yamlfile.Value, name string, read func(yamlfile.Value) T) (value T) {

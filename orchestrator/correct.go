@@ -72,9 +72,9 @@ func (d *draft) readCorrections(ctx context.Context, h record.History, request R
 	if err != nil {
 		return c, badInput(err)
 	}
-	all, err := d.expandTasks(ctx, request.File, data, nil, tip)
+	all, err := d.expandTasks(ctx, request.File, data, request.Inputs, nil, tip)
 	if d.specs = all; err == nil && len(request.Only) > 0 {
-		d.specs, err = d.expandTasks(ctx, request.File, data, request.Only, tip)
+		d.specs, err = d.expandTasks(ctx, request.File, data, request.Inputs, request.Only, tip)
 	}
 	picked := map[string]bool{}
 	for _, spec := range all {
@@ -84,7 +84,11 @@ func (d *draft) readCorrections(ctx context.Context, h record.History, request R
 		picked[spec.ID] = true
 	}
 	for _, spec := range h.Specs {
-		switch isPicked, inFile := picked[spec.ID]; {
+		written := spec.ID
+		if spec.Flow.Planned {
+			written = spec.Group
+		}
+		switch isPicked, inFile := picked[written]; {
 		case isPicked || spec.Spawn != nil:
 		case inFile:
 			c.leave = append(c.leave, spec.ID)

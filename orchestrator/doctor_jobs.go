@@ -30,7 +30,7 @@ func (c *Client) checkJobs(ctx context.Context) (checks []Check) {
 	} else {
 		checks = append(checks, warning("reboot", "nothing starts the daemon after a reboot", "`coppice daemon install`"))
 	}
-	if slices.ContainsFunc(list.Jobs, func(view protocol.JobView) bool { return view.Job.Goal != "" }) || config.Keys != (configs.Keys{}) {
+	if slices.ContainsFunc(list.Jobs, func(view protocol.JobView) bool { return view.Job.Goal != "" || view.Job.Recipe != "" }) || config.Keys != (configs.Keys{}) {
 		if err := c.checkUnattendedKey(ctx, s, anyGoal); err != nil {
 			checks = append(checks, warning("job keys", err.Error(), "without one, jobs that use a model pause after the daemon restarts"))
 		} else {

@@ -44,7 +44,7 @@ func (c *Client) jobsPlace(env []string) authority.Place {
 // draftJob drafts a firing as the command that made its job would have, but on the default branch.
 func (c *Client) draftJob(ctx context.Context, f jobs.Firing) (*draft, error) {
 	job := f.Job
-	request := Request{Goal: job.Goal, Agent: job.Agent, File: job.File, Review: job.Review}
+	request := Request{Goal: job.Goal, Agent: job.Agent, File: job.File, Recipe: job.Recipe, Inputs: job.Inputs, Review: job.Review}
 	flags, err := flagsOf(job.Flags)
 	if err := cmp.Or(err, badInput(request.check())); err != nil {
 		return nil, err

@@ -31,6 +31,9 @@ type Job struct {
 	Overlap   string `json:"overlap"`
 	Goal      string `json:"goal,omitempty"`
 	File      string `json:"file,omitempty"`
+	Recipe    string `json:"recipe,omitempty"`
+	// Inputs are those of the file or the recipe.
+	Inputs map[string]string `json:"inputs,omitempty"`
 	// Flags holds the settings that the job was given, by flag.
 	Flags map[string][]string `json:"flags,omitempty"`
 	// By is "user", ".coppice.yaml", or the agent or session that made the job.
@@ -61,7 +64,7 @@ func jobOf(view protocol.JobView) Job {
 	job := Job{
 		ID: j.ID, Name: j.Name, Cron: j.Cron, TZ: j.TZ, Words: view.Words, Status: view.Status, PausedFor: view.PausedFor,
 		Once: j.Once, CatchUp: string(j.CatchUp), Overlap: string(j.Overlap), Goal: j.Goal, File: cmp.Or(j.Path, j.File),
-		Flags: j.Flags, By: j.By(), Running: view.Running,
+		Recipe: j.Recipe, Inputs: j.Inputs, Flags: j.Flags, By: j.By(), Running: view.Running,
 	}
 	if !view.Next.IsZero() {
 		job.Next = &view.Next

@@ -39,7 +39,7 @@ func (c *Client) AddJob(ctx context.Context, request JobRequest) (Job, error) {
 	job := record.Job{
 		ID: jobs.NewID(), Name: request.Name, Cron: request.Cron, TZ: request.TZ, Once: request.Once,
 		CatchUp: scheduler.CatchUp(request.CatchUp), Overlap: scheduler.Overlap(request.Overlap),
-		Goal: request.Goal, Agent: request.Agent, Timeout: request.Timeout, Review: request.Review,
+		Goal: request.Goal, Agent: request.Agent, Recipe: request.Recipe, Inputs: request.Inputs, Timeout: request.Timeout, Review: request.Review,
 		Flags: configs.Overrides(configs.Sources{Env: env, Flags: c.options.Flags}),
 	}
 	if _, err := jobs.Tidy(&job, env); err != nil {

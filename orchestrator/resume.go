@@ -24,6 +24,8 @@ type ResumeRequest struct {
 	File    string
 	Only    []string
 	Timeout time.Duration
+	// Inputs replace those that the run was given, for File.
+	Inputs map[string]string
 }
 
 // Resume carries on a run under the configuration as it is now, and the flags
@@ -31,6 +33,9 @@ type ResumeRequest struct {
 func (c *Client) Resume(ctx context.Context, request ResumeRequest) (run string, err error) {
 	if request.File == "" && len(request.Only) > 0 {
 		return "", badInput(errors.New("--only picks tasks from a task file; give that with -f"))
+	}
+	if request.File == "" && len(request.Inputs) > 0 {
+		return "", badInput(errors.New("--input is for a task file; give that with -f"))
 	}
 	m, err := c.mirrorOf(withRecovery(ctx, recovery{run: request.Run}), request.Run)
 	if err != nil {
@@ -49,6 +54,7 @@ func (c *Client) Resume(ctx context.Context, request ResumeRequest) (run string,
 	if err := d.reconfigure(history.Settings); err != nil {
 		return "", err
 	}
+	d.settings.Inputs = history.Settings.Inputs
 	if err := d.reaim(ctx, history); err != nil {
 		return "", err
 	}

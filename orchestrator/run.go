@@ -95,6 +95,8 @@ type Task struct {
 	CostUSD  float64   `json:"cost_usd,omitempty"`
 	Started  time.Time `json:"started,omitzero"`
 	Ended    time.Time `json:"ended,omitzero"`
+	// Candidates is set once the task has ranked them.
+	Candidates []Candidate `json:"candidates,omitempty"`
 }
 
 func summarize(r record.Run) Summary {
@@ -118,5 +120,6 @@ func taskOf(view protocol.TaskView) Task {
 		ID: view.ID, Status: Status(s.Status), Reason: string(s.Reason), Detail: s.Detail,
 		Commit: s.Commit, Branch: s.Branch, GateLog: s.GateLog, Type: view.Type, Parent: view.Parent,
 		Activity: view.Activity, Result: s.Result, Attempts: s.Attempt, CostUSD: s.Usage.CostUSD, Started: s.Started, Ended: s.Ended,
+		Candidates: candidatesOf(s.Standings),
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"coppice/orchestrator/internal/record"
 	"coppice/orchestrator/internal/taskfile"
 	"coppice/orchestrator/internal/worker"
+	"coppice/orchestrator/internal/workflow"
 )
 
 // MaxGoalBytes bounds a goal.
@@ -27,6 +28,10 @@ type Request struct {
 	Agent string
 	// File is a task file's path, relative to Options.Dir.
 	File string
+	// Recipe names a built-in task file, in place of File.
+	Recipe string
+	// Inputs gives values to those that the task file declares.
+	Inputs map[string]string
 	// Only keeps the file's tasks whose ids match these globs, and what they need.
 	Only []string
 	// Timeout stops the run after so long. Zero never does.
@@ -52,7 +57,9 @@ type PlannedTask struct {
 	Check   string   `json:"check,omitempty"`
 	Message string   `json:"message,omitempty"`
 	Timeout string   `json:"timeout,omitempty"`
-	Review  string   `json:"review,omitempty"`
+	// Workflow says what the task does beside a command or a prompt.
+	Workflow string `json:"workflow,omitempty"`
+	Review   string `json:"review,omitempty"`
 }
 
 // Plan returns the tasks that Start would make, and starts nothing.
@@ -67,7 +74,7 @@ func (c *Client) Plan(ctx context.Context, request Request) ([]PlannedTask, erro
 			ID: s.ID, Needs: s.Needs, Run: s.Command, Prompt: s.Prompt, Agent: s.Type,
 			Model: s.Model, Item: s.Item, Paths: s.Paths, Check: s.Check, Message: s.Message, Review: s.Reviewer(d.config),
 		}
-		if s.Timeout > 0 {
+		if planned[i].Workflow = workflow.Describe(s.Flow); s.Timeout > 0 {
 			planned[i].Timeout = s.Timeout.String()
 		}
 	}
@@ -85,8 +92,12 @@ func (c *Client) Start(ctx context.Context, request Request) (run string, err er
 
 func (r Request) check() error {
 	switch hasGoal := strings.TrimSpace(r.Goal) != ""; {
-	case hasGoal == (r.File != ""):
+	case r.Recipe != "" && (hasGoal || r.File != ""):
+		return errors.New("a recipe takes neither a goal nor -f; give it what it asks for with --input NAME=VALUE")
+	case hasGoal == (r.taskFile() != ""):
 		return errors.New("give either a goal or a task file (-f)")
+	case hasGoal && len(r.Inputs) > 0:
+		return errors.New("--input is for a task file or a recipe")
 	case len(r.Goal) > MaxGoalBytes:
 		return errors.New("the goal is longer than the limit of 1 MiB")
 	case hasGoal && len(r.Only) > 0:
@@ -116,22 +127,26 @@ func (c *Client) draftOf(ctx context.Context, request Request) (*draft, error) {
 
 func (d *draft) describe(request Request) {
 	d.run.Title, d.subject = record.Subject(request.Goal), request.Goal
-	if request.File != "" {
-		d.run.Kind, d.run.Title, d.subject = record.FromFile, "Run "+filepath.Base(request.File), filepath.Base(request.File)
+	if name := request.taskFile(); name != "" {
+		d.run.Kind, d.run.Title, d.subject = record.FromFile, "Run "+filepath.Base(name), filepath.Base(name)
+		d.describeInputs(request.Inputs)
 	}
 	d.run.Plan, d.run.Review, d.run.Unattended = request.Plan, request.Review, request.CI
 }
 
 // fill gives an aimed draft its tasks.
 func (d *draft) fill(ctx context.Context, request Request) (err error) {
-	if request.File != "" {
-		data, err := d.readTaskFile(request.File)
+	if err := d.useRecipe(request.Recipe); err != nil {
+		return err
+	}
+	if name := request.taskFile(); name != "" {
+		data, err := d.readTaskFile(name)
 		if err != nil {
 			return badInput(err)
 		}
-		d.specs, err = d.expandTasks(ctx, request.File, data, request.Only, d.run.Origin)
-		if request.Plan && slices.ContainsFunc(d.specs, func(spec record.Spec) bool { return spec.Command != "" }) {
-			return badInput(errors.New("--plan cannot hold back a task's `run` command; use --review to see each change first"))
+		d.specs, err = d.expandTasks(ctx, name, data, request.Inputs, request.Only, d.run.Origin)
+		if request.Plan && slices.ContainsFunc(d.specs, func(spec record.Spec) bool { return spec.Command != "" || spec.Flow.Candidates > 0 }) {
+			return badInput(errors.New("--plan cannot hold back a task's `run` command, nor the tests of `candidates`; use --review to see each change first"))
 		}
 		return err
 	}
@@ -154,8 +169,9 @@ func (d *draft) modelFlag() string {
 }
 
 // expandTasks expands a task file against the files of a commit.
-func (d *draft) expandTasks(ctx context.Context, name string, data []byte, only []string, commit string) ([]record.Spec, error) {
+func (d *draft) expandTasks(ctx context.Context, name string, data []byte, inputs map[string]string, only []string, commit string) ([]record.Spec, error) {
 	tasks, err := taskfile.Parse(name, data, taskfile.Options{
+		Inputs: inputs, EarlierInputs: d.settings.Inputs,
 		Only: only, CheckModel: d.checkModel, CheckReview: d.checkReviewer,
 		Paths:      func() ([]string, error) { return d.repo.TrackedPaths(ctx, commit) },
 		CheckAgent: func(name string) error { _, err := d.findType(name); return err },
@@ -171,7 +187,8 @@ func (d *draft) expandTasks(ctx context.Context, name string, data []byte, only 
 			specs[i].Type = cmp.Or(t.Agent, worker.DefaultType)
 		}
 	}
-	return specs, badInput(err)
+	d.rememberInputs(inputs)
+	return withFlows(specs, tasks), badInput(err)
 }
 
 func (d *draft) readTaskFile(name string) ([]byte, error) {

@@ -15,7 +15,7 @@ func (a *app) cronAddCommand() *cobra.Command {
 	var request orchestrator.JobRequest
 	var timeout positiveDuration
 	cmd := &cobra.Command{
-		Use:   `add "EXPR" ("GOAL" | - | -f FILE)`,
+		Use:   `add "EXPR" ("GOAL" | - | -f FILE | --recipe NAME)`,
 		Short: "Add a job",
 		Long: "EXPR is five cron fields, @hourly, @daily, @weekly, @monthly, @yearly, @every and a duration, or @manual.\n" +
 			"Each firing is a run on the default branch, with the flags given here.",
@@ -38,6 +38,7 @@ func (a *app) cronAddCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&request.File, "file", "f", "", "run the tasks in `FILE` (YAML or JSON)")
+	addRecipeFlags(cmd, &request.Request)
 	flags.StringVar(&request.Agent, "agent", "", "give the goal to one agent of this `TYPE`, not to a coordinator")
 	flags.StringVar(&request.Name, "name", "", "the job's `NAME` (default: a generated one)")
 	flags.StringVar(&request.TZ, "tz", "", "the IANA time `ZONE` (default: yours)")

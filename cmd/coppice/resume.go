@@ -29,5 +29,6 @@ func (a *app) resumeCommand() *cobra.Command {
 	l.addFlags(cmd)
 	cmd.Flags().StringVarP(&request.File, "file", "f", "", "take the unfinished tasks from the corrected `FILE`")
 	cmd.Flags().StringArrayVar(&request.Only, "only", nil, "with -f, take only the tasks whose ids match `GLOB`, and what they need")
+	addInputFlag(cmd, &request.Inputs)
 	return a.configurable(cmd)
 }

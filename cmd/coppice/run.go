@@ -23,7 +23,7 @@ type runFlags struct {
 func (a *app) runCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
-		Use:   `run ("GOAL" | - | -f FILE)`,
+		Use:   `run ("GOAL" | - | -f FILE | --recipe NAME)`,
 		Short: "Start a run from a goal or a task file",
 		Long:  "A coordinator splits a goal among agents; a task file lists the tasks itself. Either way each\nworks in its own worktree, and its change lands only if the gate passes. - reads the goal from standard input.",
 		Example: `  coppice run --gate 'go test ./...' "Add context to every exported function in ./store"
@@ -43,6 +43,7 @@ func (a *app) runCommand() *cobra.Command {
 	f.addFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringVarP(&f.request.File, "file", "f", "", "run the tasks in `FILE` (YAML or JSON)")
+	addRecipeFlags(cmd, &f.request)
 	flags.StringVar(&f.request.Agent, "agent", "", "give the goal to one agent of this `TYPE`, not to a coordinator")
 	flags.StringArrayVar(&f.request.Only, "only", nil, "run only the tasks whose ids match `GLOB`, and what they need")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show the expanded tasks, and start nothing")

@@ -36,7 +36,7 @@ func (e *Engine) claim(ref record.AttemptRef) (protocol.Lease, error) {
 	needs, more := t.results()
 	return protocol.Lease{
 		Spec: t.spec, State: t.State, Config: t.run.config, Confine: t.run.confine, Landing: t.run.Landing, Plan: t.run.Plan, Root: t.run.Root,
-		Needs: needs, MoreNeeds: more, Awaited: t.awaited(),
+		Needs: needs, MoreNeeds: more, Awaited: t.awaited(), Contest: t.contest(),
 	}, nil
 }
 
@@ -90,6 +90,7 @@ func (e *Engine) attemptFinished(result protocol.Result) (protocol.None, error) 
 		e.finish(t, ending)
 	case result.Outcome == protocol.Asleep || result.Outcome == protocol.Finished && e.goesOn(t): // mail may have come since it last looked
 		e.sleep(t)
+	case e.endTrial(t, result) || e.takeDocument(t, result):
 	case result.Outcome == protocol.Finished && t.owesVerdict():
 		e.demandVerdict(t)
 	case result.Outcome == protocol.Finished && t.Work.IsZero():

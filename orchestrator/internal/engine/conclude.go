@@ -41,7 +41,7 @@ func (e *Engine) conclude(r *run) {
 
 // deliverBranch deals with the run's own branch, if it has one.
 func (e *Engine) deliverBranch(r *run, then func()) {
-	keptAny := slices.ContainsFunc(r.tasks, func(t *task) bool { return t.Status == record.Kept })
+	keptAny := slices.ContainsFunc(r.tasks, (*task).onOwnBranch)
 	switch {
 	case r.HasOwnBranch() && !keptAny && r.PullRequest == "":
 		repo, branch, origin := r.repo, r.Landing.Branch, r.Origin

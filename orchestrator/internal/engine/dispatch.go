@@ -27,6 +27,7 @@ func (e *Engine) advance() {
 // admit takes a pending task whose needs are met.
 func (e *Engine) admit(t *task) {
 	switch {
+	case e.unfold(t) || e.choose(t):
 	case t.spec.Given != nil:
 		t.Attempt++
 		t.Started, t.Work, t.Message = time.Now(), t.spec.Given.Change, t.spec.Message

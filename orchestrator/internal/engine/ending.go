@@ -20,8 +20,11 @@ func (e *Engine) finish(t *task, ending record.Ending) {
 		t.Halt = &ending
 		e.halt(t.children, record.Ending{Status: record.Stopped, Detail: "its parent ended"})
 	}
+	if ending.Status == record.Stopped {
+		e.halt(t.helpers(), ending)
+	}
 	switch {
-	case ending.Status.Good() || t.Work.IsZero() || t.spec.Given != nil && t.spec.Spawn != nil:
+	case ending.Status.Good() && !t.serves() || t.Work.IsZero() || t.spec.Given != nil && t.spec.Spawn != nil:
 		e.settle(t, ending)
 	case t.spec.Given != nil && t.spec.Given.Branch != "":
 		t.Branch = t.spec.Given.Branch
@@ -50,7 +53,10 @@ func (e *Engine) keepWork(t *task, ending record.Ending) {
 
 func (e *Engine) settle(t *task, ending record.Ending) {
 	t.Status, t.Reason, t.Detail, t.Ended = ending.Status, ending.Reason, ending.Detail, time.Now()
-	t.Halt, t.closing, t.Clashed, t.Paths, t.activity = nil, false, false, nil, ""
+	t.Halt, t.closing, t.Clashed, t.activity = nil, false, false, ""
+	if !t.serves() { // a candidate's go with its change, if it wins
+		t.Paths = nil
+	}
 	if ending.Status.Good() {
 		t.Feedback.Text = ""
 	} else {
@@ -76,8 +82,9 @@ func (e *Engine) announceEnding(t *task) {
 	fields := map[string]string{"task": t.spec.ID, "branch": t.Branch}
 	switch t.Status {
 	case record.Landed, record.Kept:
-		fields["commit"] = t.Commit
-		e.announce(t.run, "ChangeLanded", fields)
+		if fields["commit"] = t.Commit; !t.serves() {
+			e.announce(t.run, "ChangeLanded", fields)
+		}
 	case record.Failed:
 		fields["reason"], fields["detail"] = string(t.Reason), t.Detail
 		e.announce(t.run, "ChangeFailed", fields)

@@ -31,7 +31,7 @@ func (e *Engine) sendBack(t *task, failure record.Ending, feedback string) {
 // feedbackFor tells a resumed author why its last change did not land.
 func feedbackFor(ended record.State) string {
 	switch ended.Reason {
-	case record.ReasonGate, record.ReasonConflict, record.ReasonHook, record.ReasonReview:
+	case record.ReasonGate, record.ReasonConflict, record.ReasonHook, record.ReasonReview, record.ReasonDocument:
 		return "Your change did not land, and the user has asked for another try. What stopped it:\n\n" + ended.Detail +
 			"\n\nYour worktree holds your work on top of the latest tip. Mend the cause if it is still there, and finish again."
 	default:

@@ -58,7 +58,7 @@ func (r *run) enter(t *task) {
 func (r *run) awaitNeeds(t *task) {
 	t.unmet = 0
 	for _, need := range t.spec.Needs {
-		if t.Status == record.Pending && t.Halt == nil && r.lacking[need] > 0 {
+		if t.Status == record.Pending && t.Halt == nil && r.lacking[need] > 0 && !t.doesWithout(need) {
 			t.unmet++
 			r.dependents[need] = append(r.dependents[need], t)
 		}
@@ -105,7 +105,7 @@ func (e *Engine) releaseDependents(ended *task) {
 			t.unmet--
 			switch {
 			case t.Status != record.Pending || t.Halt != nil:
-			case !ended.Status.Good():
+			case !ended.Status.Good() && !t.doesWithout(name):
 				t.Dismissed = ended.Dismissed
 				e.finish(t, record.Ending{Status: record.Skipped, Detail: "it needs " + ended.spec.ID + ", which did not succeed"})
 			case t.unmet == 0:

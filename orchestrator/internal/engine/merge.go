@@ -13,6 +13,9 @@ import (
 
 // enqueue puts a task's work in line for the merge queue.
 func (e *Engine) enqueue(t *task) {
+	if e.setAside(t) { // a candidate that the user has mended on its branch
+		return
+	}
 	t.Status, t.Reason, t.Detail = record.Queued, "", ""
 	t.Unjudged, t.Mishaps, t.activity = true, 0, "waiting for the queue"
 	e.changed(t)

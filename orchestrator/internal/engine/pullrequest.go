@@ -27,7 +27,7 @@ func (e *Engine) publish(r *run, then func()) {
 		return func() {
 			r.PullRequest = cmp.Or(url, r.PullRequest)
 			for _, t := range r.tasks {
-				if err != nil && t.Status == record.Kept {
+				if err != nil && t.onOwnBranch() {
 					t.Status, t.Reason, t.Detail = record.Failed, record.ReasonRemote, "no pull request has it yet: "+err.Error()
 					e.changed(t)
 				}
@@ -45,12 +45,12 @@ func describe(r *run) forge.PullRequest {
 	for _, t := range r.tasks {
 		subject, _, _ := strings.Cut(t.Message, "\n")
 		switch {
-		case t.Status == record.Kept:
+		case t.onOwnBranch():
 			kept = append(kept, fmt.Sprintf("- %s (%.10s)", subject, t.Commit))
 			if r.Landings == 1 {
 				title = subject
 			}
-		case !t.Status.Good() && !t.Dropped:
+		case !t.Status.Good() && !t.Dropped && !t.serves():
 			left = append(left, strings.TrimSpace(fmt.Sprintf("- %s: %s %s", t.spec.ID, t.Status, t.Reason)))
 		}
 	}

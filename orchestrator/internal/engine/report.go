@@ -112,6 +112,9 @@ const maxResults = 50
 func (t *task) results() (results []protocol.NeedResult, more int) {
 	for _, name := range t.spec.Needs {
 		needed := t.run.named[name]
+		if len(needed) == 1 && needed[0].serves() { // a winner that saw the tests would bend to the bad ones
+			continue
+		}
 		fit := min(len(needed), maxResults-len(results))
 		for _, need := range needed[:fit] {
 			results = append(results, protocol.NeedResult{ID: need.spec.ID, Fate: need.Fate(), Result: need.resultWithFindings()})

@@ -13,7 +13,7 @@ import (
 
 // offer queues finished work, or first holds it for a reviewer, and then for a person.
 func (e *Engine) offer(t *task) {
-	if !e.passesReview(t) {
+	if e.setAside(t) || !e.passesReview(t) {
 		return
 	}
 	r, why := t.run, "The run holds every change for review."

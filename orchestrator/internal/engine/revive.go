@@ -15,7 +15,7 @@ import (
 
 // revivable reports whether mail resumes the task's agent. A stopped one stays stopped.
 func (t *task) revivable() bool {
-	return t.hasModel() && !t.Dropped && t.spec.Judges == nil && (t.Status.Good() || t.Status == record.Failed)
+	return t.hasModel() && !t.Dropped && !t.serves() && t.spec.Flow.TasksFrom == "" && t.spec.Judges == nil && (t.Status.Good() || t.Status == record.Failed)
 }
 
 // Accepts implements post.Agents. It refuses mail that could never be read.

@@ -30,7 +30,7 @@ func (e *Engine) Unfinished() ([]Unfinished, error) {
 		for _, r := range e.active {
 			gate := r.gate()
 			for _, t := range r.tasks {
-				if t.Status.Final() || !r.running[t] && t.Work.IsZero() {
+				if t.Status.Final() || t.serves() || !r.running[t] && t.Work.IsZero() {
 					continue
 				}
 				var lander record.Address

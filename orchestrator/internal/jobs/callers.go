@@ -41,7 +41,7 @@ func (s *Service) authorize(definition *record.Job, caller protocol.JobCaller, r
 	if err != nil {
 		return err
 	}
-	if definition.File != "" || definition.Goal == "" {
+	if definition.File != "" || definition.Recipe != "" || definition.Goal == "" {
 		return refuse("a job that a model makes or changes needs a prompt")
 	}
 	made := 0

@@ -149,7 +149,7 @@ func (s *Service) declareOne(d configs.Job) (err error) {
 func Declared(d configs.Job, root string) record.Job {
 	definition := record.Job{
 		ID: NewID(), Name: d.Name, Cron: d.Cron, TZ: d.TZ, Once: d.Once, CatchUp: scheduler.CatchUp(d.CatchUp), Overlap: scheduler.Overlap(d.Overlap),
-		Goal: d.Goal, Agent: d.Agent, Path: d.File, Timeout: time.Duration(d.Timeout), Review: d.Review, Flags: d.Flags, Declared: true,
+		Goal: d.Goal, Agent: d.Agent, Path: d.File, Recipe: d.Recipe, Inputs: d.Inputs, Timeout: time.Duration(d.Timeout), Review: d.Review, Flags: d.Flags, Declared: true,
 	}
 	if d.File != "" {
 		definition.File = filepath.Join(root, d.File)

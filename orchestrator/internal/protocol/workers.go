@@ -43,6 +43,8 @@ type Lease struct {
 	// Awaited is set when somebody will be given the result, which for a command is the end of its output.
 	Awaited bool   `json:"awaited"`
 	Root    string `json:"root"`
+	// Contest is set for a trial, and for a task that has chosen among candidates.
+	Contest Contest `json:"contest"`
 }
 
 // NeedResult is how a needed task ended.
@@ -112,6 +114,7 @@ type Result struct {
 	Paths     []string      `json:"paths"`
 	Message   string        `json:"message"`
 	Denied    []string      `json:"denied"`
+	Passed    []string      `json:"passed"`
 	LastWords string        `json:"last_words"`
 	Usage     *agents.Usage `json:"usage"`
 }

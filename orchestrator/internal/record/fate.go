@@ -9,6 +9,9 @@ import (
 func (s State) Fate() string {
 	switch s.Status {
 	case Landed, Kept:
+		if s.Commit == "" {
+			return "its work is on the branch " + s.Branch + "."
+		}
 		return fmt.Sprintf("its change landed as %.10s.", s.Commit)
 	case Done:
 		return "it finished and changed nothing."

@@ -41,6 +41,9 @@ type Job struct {
 	Timeout    time.Duration `json:"timeout,omitempty"`
 	Review     bool          `json:"review,omitempty"`
 	Unattended bool          `json:"unattended,omitempty"`
+	// Recipe names a built-in task file, in place of File. Inputs is for either.
+	Recipe string            `json:"recipe,omitempty"`
+	Inputs map[string]string `json:"inputs,omitempty"`
 	// Flags is as in Settings.
 	Flags map[string][]string `json:"overrides,omitempty"`
 

@@ -40,6 +40,8 @@ type Settings struct {
 	Config configs.Config `json:"config"`
 	// Flags holds, by flag, what came from flags and variables, which `resume` keeps.
 	Flags map[string][]string `json:"overrides,omitempty"`
+	// Inputs holds those that the task file was given.
+	Inputs map[string]string `json:"inputs,omitempty"`
 	// Confine is nil when the run uses no sandbox.
 	Confine *worktree.Confinement `json:"confine,omitempty"`
 }
@@ -135,11 +137,12 @@ type Spec struct {
 	Author *Author `json:"author,omitempty"`
 	// Handover is that of the Entry from which the task was made.
 	Handover string `json:"handover,omitempty"`
+	Flow     Flow   `json:"flow,omitzero"`
 }
 
 // ByModel reports whether the task's change holds what a model wrote or chose to run.
 func (s Spec) ByModel() bool {
-	return s.Prompt != "" || s.Author != nil || s.Given != nil && s.Given.ByModel
+	return s.Prompt != "" || s.Author != nil || s.Flow.Role == Trial || s.Given != nil && s.Given.ByModel
 }
 
 // Author is the agent or session that made a task or a job.
@@ -238,6 +241,10 @@ type State struct {
 	InReview int `json:"in_review,omitempty"`
 	// Lessons are what the agent drew from red gates.
 	Lessons []string `json:"lessons,omitempty"`
+
+	// Passed names the tests that a trial saw pass. Standings is set once a task has ranked its candidates.
+	Passed    []string   `json:"passed,omitempty"`
+	Standings []Standing `json:"standings,omitempty"`
 
 	// Denied holds the rules that would have allowed calls about which nobody could be asked.
 	Denied  []string     `json:"denied,omitempty"`

@@ -11,28 +11,37 @@ import (
 
 var taskKeys = []string{"id", "run", "prompt", "needs", "each", "agent", "model", "runner", "check", "review", "message", "timeout", "paths"}
 
+const noTasks = `no tasks; list them under "tasks:", each with an id and a run or a prompt`
+
 // entry is one element of the file's list: a task, or with each a group of them.
 type entry struct {
-	Task                   // as written
-	needs []yamlfile.Value // where each of Needs was written
-	each  *yamlfile.Value
-	tasks []Task // set by expand
+	Task                    // as written
+	needs  []yamlfile.Value // where each of Needs was written
+	each   *yamlfile.Value
+	tasks  []Task // set by expand
+	inputs inputs
 }
 
 func readEntries(file *yamlfile.File, o Options) []*entry {
 	list := file.Root()
+	var header Header
 	if !list.IsList() {
-		fields, ok := list.Fields("tasks")
+		fields, ok := list.Fields(topKeys...)
 		if !ok {
 			return nil
 		}
 		if tasks, ok := fields["tasks"]; ok {
 			list = tasks
+		} else if len(fields) > 0 {
+			file.Errorf(list.Line(), noTasks)
+			return nil
 		}
+		header = readHeader(fields)
 	}
+	in := header.bind(file, o)
 	elements := list.List()
 	if len(elements) == 0 {
-		file.Errorf(list.Line(), `no tasks; list them under "tasks:", each with an id and a run or a prompt`)
+		file.Errorf(list.Line(), noTasks)
 	}
 	if len(elements) > maxTasks {
 		refuseCount(file, elements[maxTasks].Line())
@@ -43,22 +52,25 @@ func readEntries(file *yamlfile.File, o Options) []*entry {
 		if file.Full() {
 			break
 		}
-		entries = append(entries, readEntry(file, element, o))
+		entries = append(entries, readEntry(file, element, in, o))
 	}
+	in.share(entries)
 	return entries
 }
 
-func readEntry(file *yamlfile.File, v yamlfile.Value, o Options) *entry {
+func readEntry(file *yamlfile.File, v yamlfile.Value, in inputs, o Options) *entry {
 	e := &entry{Task: Task{Line: v.Line()}}
-	fields, ok := v.Fields(taskKeys...)
+	fields, ok := v.Fields(allKeys...)
 	given := map[string]bool{}
 	for _, key := range taskKeys {
 		// An empty each is a list that came out empty, not one left out.
 		if value, has := fields[key]; has && (!value.IsNull() || key == "each") {
 			given[key] = true
+			in.check(key, value)
 			e.set(key, value, o)
 		}
 	}
+	e.readFlow(fields, o)
 	switch {
 	case !ok: // a misspelt key explains a missing one
 	case !given["id"]:

@@ -26,15 +26,16 @@ func expand(file *yamlfile.File, entries []*entry, paths func() ([]string, error
 		if err != nil {
 			return fmt.Errorf("list tracked files: %w", err)
 		}
-		if count += len(items); count > maxTasks {
+		if count += len(items) * e.Contest.Size(); count > maxTasks {
 			refuseCount(file, e.Line)
 			break
 		}
 		t := newTemplate(e)
-		if size += t.size(items); size > maxExpanded {
+		if size += t.size(items) * e.Contest.Size(); size > maxExpanded {
 			file.Errorf(e.Line, "the tasks' text expands past the limit of %s", humanize.IBytes(maxExpanded))
 			break
 		}
+		t.fillInputs()
 		for _, item := range items {
 			e.tasks = append(e.tasks, t.fill(item))
 		}
@@ -58,11 +59,11 @@ func (e *entry) items(tracked func() (tree, error)) ([]string, error) {
 	case e.each.IsList():
 		items := make([]string, len(listed))
 		for i, v := range listed {
-			items[i] = argument(v, v.NonBlank())
+			items[i] = e.inputs.item(v)
 		}
 		return items, nil
 	}
-	pattern := strings.TrimSpace(e.each.NonBlank())
+	pattern := strings.TrimSpace(e.inputs.item(*e.each))
 	if pattern == "" {
 		return nil, nil
 	}
@@ -83,21 +84,32 @@ func (e *entry) items(tracked func() (tree, error)) ([]string, error) {
 type template struct {
 	task            Task
 	prompt, message []string
+	inputs          inputs
 }
 
 func newTemplate(e *entry) template {
 	if e.each == nil {
-		return template{e.Task, []string{e.Prompt}, []string{e.Message}}
+		return template{e.Task, []string{e.Prompt}, []string{e.Message}, e.inputs}
 	}
-	return template{e.Task, placeholder.Split(e.Prompt, -1), placeholder.Split(e.Message, -1)}
+	return template{e.Task, placeholder.Split(e.Prompt, -1), placeholder.Split(e.Message, -1), e.inputs}
+}
+
+// fillInputs comes after the cutting, so that neither an input nor an item is read as a placeholder.
+func (t template) fillInputs() {
+	for _, pieces := range [][]string{t.prompt, t.message} {
+		for i, piece := range pieces {
+			pieces[i] = t.inputs.fill(piece)
+		}
+	}
 }
 
 // size returns about how many bytes of text the tasks for items would hold.
 func (t template) size(items []string) int {
 	fixed := len(t.task.ID) + len(t.task.Run) + len(t.task.Prompt) + len(t.task.Agent) +
 		len(t.task.Model) + len(t.task.Check) + len(t.task.Message)
-	for _, need := range t.task.Needs {
-		fixed += len(need)
+	fixed += t.inputs.growth(t.task.Prompt, t.task.Message) + len(t.task.Flow.Schema) + len(t.task.Contest.Advice)
+	for _, text := range slices.Concat(t.task.Needs, t.task.Flow.Inputs) {
+		fixed += len(text)
 	}
 	pasted := len(t.prompt) + len(t.message)
 	for _, dir := range t.task.Paths {
@@ -112,9 +124,9 @@ func (t template) size(items []string) int {
 
 func (t template) fill(item string) Task {
 	task := t.task
+	task.Prompt, task.Message = strings.Join(t.prompt, item), strings.Join(t.message, item)
 	if item != "" {
 		task.ID, task.Group, task.Item = task.ID+"/"+item, task.ID, item
-		task.Prompt, task.Message = strings.Join(t.prompt, item), strings.Join(t.message, item)
 		task.Paths = slices.Clone(task.Paths)
 		for i, dir := range task.Paths {
 			task.Paths[i] = placeholder.ReplaceAllLiteralString(dir, item)

@@ -38,6 +38,7 @@ func link(file *yamlfile.File, entries []*entry) graph {
 	}
 	if file.Err() == nil {
 		g.refuseCycle()
+		g.checkFlows()
 	}
 	return g
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"coppice/internal/yamlfile"
+	"coppice/orchestrator/internal/record"
+	"coppice/orchestrator/internal/workflow"
 )
 
 const (
@@ -32,6 +34,8 @@ type Task struct {
 	// Timeout is zero when the file gives none.
 	Timeout time.Duration
 	Line    int
+	Flow    record.Flow
+	Contest workflow.Contest
 }
 
 // Options connects Parse to the repository.
@@ -44,6 +48,8 @@ type Options struct {
 	CheckReview            func(string) error
 	// Only keeps the tasks whose ids match one of these globs, and all that they need.
 	Only []string
+	// Inputs must be among those that the file declares. EarlierInputs serve where they are, and rank below.
+	Inputs, EarlierInputs map[string]string
 }
 
 // Read returns a task file's bytes, and stops reading at the size limit.

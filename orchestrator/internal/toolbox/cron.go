@@ -1,6 +1,7 @@
 package toolbox
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -111,7 +112,7 @@ func showJob(view protocol.JobView, promptLength int) shownJob {
 	j := view.Job
 	shown := shownJob{
 		ID: j.ID, Name: j.Name, Cron: j.Cron, TZ: j.TZ, HumanSchedule: view.Words, Prompt: fmt.Sprintf("%.*s", promptLength, j.Goal),
-		File: j.File, Recurring: !j.Once, Durable: true, Status: view.Status, By: j.By(),
+		File: cmp.Or(j.File, j.Recipe), Recurring: !j.Once, Durable: true, Status: view.Status, By: j.By(),
 	}
 	if !view.Next.IsZero() {
 		shown.NextFireAt = view.Next.UnixMilli()

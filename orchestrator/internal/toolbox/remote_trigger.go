@@ -96,7 +96,7 @@ func (c Caller) updateJob(ctx context.Context, call agents.Call, in triggerInput
 			return view, errors.New("body changes nothing; give cron, tz, prompt, recurring or enabled")
 		}
 		return view, nil
-	case view.Job.File != "":
+	case view.Job.File != "" || view.Job.Recipe != "":
 		return view, errors.New("this job runs a task file, so only the user can redefine it")
 	}
 	return c.putJob(ctx, call, in.Body.over(view.Job), true)

@@ -52,6 +52,7 @@ func (a *attempt) run(ctx context.Context) protocol.Result {
 	a.env = slices.Concat(env, []string{
 		"COPPICE_RUN=" + a.ref.Run, "COPPICE_TASK=" + a.Spec.ID, "COPPICE_AGENT=" + a.Spec.ID, "COPPICE_ITEM=" + a.Spec.Item,
 	})
+	a.env = append(a.env, a.Spec.Flow.Inputs...)
 	if len(a.Needs) > 0 {
 		a.env = append(a.env, "COPPICE_RESULTS="+a.results())
 	}
@@ -85,7 +86,7 @@ func (a *attempt) prepare(ctx context.Context, loadKit func() (*agents.Kit, erro
 	lease := worktree.Lease{
 		Commit: start, Target: a.Landing, Subject: a.Spec.Subject, Env: a.env, Log: log, Waiting: a.tell,
 		Setup:    worktree.Setup{Command: a.Config.Setup, Inputs: a.Config.SetupInputs},
-		Strategy: worktree.Strategy(a.Config.Worktrees.Strategy), Paths: a.Spec.Paths, ReadOnly: !a.keepsWork(),
+		Strategy: worktree.Strategy(a.Config.Worktrees.Strategy), Paths: a.Spec.Paths, ReadOnly: !a.keepsWork() && !a.isTrial(), Apart: a.Spec.Flow.Role != "",
 	}
 	if len(lease.Paths) == 0 {
 		lease.Paths = a.kind.Paths
@@ -107,13 +108,15 @@ func (a *attempt) prepare(ctx context.Context, loadKit func() (*agents.Kit, erro
 	return nil
 }
 
-func (a *attempt) keepsWork() bool { return !a.kind.ReadOnly || a.Spec.Command != "" }
+func (a *attempt) keepsWork() bool { return !a.isTrial() && (!a.kind.ReadOnly || a.Spec.Command != "") }
 
 // resumes reports whether a model has worked on the task, and so gets its files back.
 func (a *attempt) resumes() bool { return a.State.Underway > 0 || len(a.State.Earlier) > 0 }
 
 func (a *attempt) startingPoint(ctx context.Context) (string, error) {
 	switch {
+	case a.isTrial() && !a.Contest.Candidate.IsZero(): // so that setup sees what the candidate changed
+		return a.Contest.Candidate.Commit, nil
 	case a.Spec.Spawn != nil && a.Spec.Spawn.Snapshot != "":
 		return a.Spec.Spawn.Snapshot, nil
 	case a.resumes() && a.State.Interrupted && !a.State.Work.IsZero():
@@ -127,6 +130,9 @@ func (a *attempt) startingPoint(ctx context.Context) (string, error) {
 }
 
 func (a *attempt) work(ctx context.Context) (err error) {
+	if a.isTrial() {
+		return a.runTrial(ctx)
+	}
 	if a.Spec.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, a.Spec.Timeout, errTimeout)

@@ -16,6 +16,7 @@ import (
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
 	"coppice/orchestrator/internal/toolbox"
+	"coppice/orchestrator/internal/workflow"
 )
 
 // DefaultType serves a prompt that names no type.
@@ -72,7 +73,10 @@ func (a *attempt) agent() agents.Agent {
 
 // runModel lets the task's agent work until it has finished.
 func (a *attempt) runModel(ctx context.Context) (err error) {
-	agent := a.agent()
+	if err := a.inherit(ctx); err != nil {
+		return err
+	}
+	agent := a.apart(a.agent())
 	if agent.Inputs, err = a.restore(ctx); err != nil {
 		return err
 	}
@@ -123,7 +127,7 @@ func (a *attempt) restore(ctx context.Context) ([]agents.Input, error) {
 	if len(a.Spec.Lessons) > 0 {
 		inputs = append(inputs, agents.Input{ID: "lessons", Text: record.TellLessons("earlier firings of this job", a.Spec.Lessons)})
 	}
-	if a.State.Feedback.Text != "" && a.resumes() {
+	if a.State.Feedback.Text != "" && (a.resumes() || a.Spec.Flow.Document != "") {
 		inputs = append(inputs, a.State.Feedback)
 	}
 	if a.kind.ReadOnly {
@@ -157,8 +161,11 @@ func (a *attempt) brief() agents.Input {
 	if a.Spec.Check != "" {
 		text += "\n\nWhen you finish, this check must pass in your worktree:\n\n" + a.Spec.Check
 	}
-	if a.Config.Gate != "" && !a.kind.ReadOnly {
+	if a.Config.Gate != "" && !a.kind.ReadOnly && a.Spec.Flow.Role != record.Tester {
 		text += "\n\nChanges land only if this gate passes:\n\n" + a.Config.Gate
+	}
+	if instructions := workflow.Instructions(a.Spec.Flow); instructions != "" {
+		text += "\n\n" + instructions
 	}
 	return agents.Input{ID: "brief-" + shortHash(text), Text: text}
 }

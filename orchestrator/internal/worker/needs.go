@@ -2,6 +2,7 @@ package worker
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"coppice/agents"
@@ -13,10 +14,11 @@ const resultsBytes = 60 << 10
 // results tells how the tasks that this one needs ended.
 func (a *attempt) results() string {
 	var text strings.Builder
+	share := a.resultsShare()
 	for _, need := range a.Needs {
 		fmt.Fprintf(&text, "%q: %s\n", need.ID, need.Fate)
 		if result := agents.Quote(need.Result); need.Result != "" {
-			if share := resultsBytes / len(a.Needs); len(result) > share {
+			if len(result) > share {
 				result = strings.ToValidUTF8(result[:share], "") + "…"
 			}
 			text.WriteString(result + "\n")
@@ -26,6 +28,23 @@ func (a *attempt) results() string {
 		fmt.Fprintf(&text, "and %d more\n", a.MoreNeeds)
 	}
 	return strings.ReplaceAll(text.String(), "\x00", "")
+}
+
+// resultsShare is where results are cut. Short ones leave their room to the others.
+func (a *attempt) resultsShare() int {
+	sizes := make([]int, len(a.Needs))
+	for i, need := range a.Needs {
+		sizes[i] = len(agents.Quote(need.Result))
+	}
+	slices.Sort(sizes)
+	room := resultsBytes
+	for i, size := range sizes {
+		if share := room / (len(sizes) - i); size > share {
+			return share
+		}
+		room -= size
+	}
+	return resultsBytes
 }
 
 func (a *attempt) resultsInput() agents.Input {

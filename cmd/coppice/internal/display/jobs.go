@@ -45,7 +45,7 @@ func Jobs(w io.Writer, jobs []orchestrator.Job) {
 		} else if job.Last != nil {
 			last = string(job.Last.Status) + " " + job.Last.Run
 		}
-		table.Row(job.Name, job.Cron, job.TZ, next, last, job.By, ansi.Truncate(firstLine(cmp.Or(job.File, job.Goal)), 60, "…"))
+		table.Row(job.Name, job.Cron, job.TZ, next, last, job.By, ansi.Truncate(firstLine(cmp.Or(job.File, job.Recipe, job.Goal)), 60, "…"))
 	}
 	table.Flush("There is no job.")
 	for _, job := range jobs {
