@@ -61,6 +61,8 @@ type cluster struct {
 	serial  atomic.Uint64
 	// asked is when a request last came in, in Unix nanoseconds.
 	asked atomic.Int64
+	// unanswered is since when no request has had an answer, likewise, or zero.
+	unanswered atomic.Int64
 
 	lease   atomic.Pointer[Lease]
 	writers sync.Map // *writer by stream, for the streams that the lease fences
@@ -168,6 +170,21 @@ func (c *cluster) subscribe(subject string, receive nats.MsgHandler) (*nats.Subs
 		return subscription, err
 	}
 	return subscription, subscription.SetPendingLimits(-1, -1)
+}
+
+// note moves on to another server when this one has long led nowhere. One that is
+// cut off from the rest of its cluster still answers pings, so nothing else would.
+func (c *cluster) note(err error) {
+	now := time.Now().UnixNano()
+	switch since := c.unanswered.Load(); {
+	case err == nil:
+		c.unanswered.Store(0)
+	case !errors.Is(err, ErrDisconnected):
+	case since == 0:
+		c.unanswered.CompareAndSwap(0, now)
+	case time.Duration(now-since) > silence && c.unanswered.CompareAndSwap(since, 0) && c.conn.IsConnected() && len(c.conn.Servers()) > 1:
+		_ = c.conn.ForceReconnect() // it fails only for a closed connection
+	}
 }
 
 // Clustered reports whether the bus reaches an outside server.

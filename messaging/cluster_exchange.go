@@ -153,7 +153,9 @@ func (c *cluster) call(ctx context.Context, name string, data []byte) ([]byte, e
 	subject := c.prefix + name
 	// Nothing comes back until all of a large request has arrived.
 	patience := silence + time.Duration(len(data)>>18)*time.Second
-	return c.roundTrip(ctx, subject, patience, func(reply string) error { return c.send(subject, reply, data) })
+	reply, err := c.roundTrip(ctx, subject, patience, func(reply string) error { return c.send(subject, reply, data) })
+	c.note(err)
+	return reply, err
 }
 
 var forbiddenSubject = regexp.MustCompile(`Publish to "([^"]+)"`)

@@ -96,21 +96,35 @@ func decodeAll[Record any](ctx context.Context, j clusterJournal, messages []sto
 	return records, nil
 }
 
-func readCluster[Record any](ctx context.Context, j clusterJournal, key string, after Position) ([]Record, Position, error) {
-	messages, last, err := j.walk(ctx, j.subject(key), uint64(after))
-	if err != nil {
-		return nil, after, err
-	}
-	records, err := decodeAll[Record](ctx, j, messages)
-	return records, Position(last), err
+func readCluster[Record any](ctx context.Context, j clusterJournal, key string, after Position) (records []Record, last Position, err error) {
+	err = j.current(ctx, func() error {
+		messages, end, err := j.walk(ctx, j.subject(key), uint64(after))
+		if last = Position(end); err == nil {
+			records, err = decodeAll[Record](ctx, j, messages)
+		}
+		return err
+	})
+	return records, max(last, after), err
 }
 
-func latestInCluster[Record any](ctx context.Context, j clusterJournal) ([]Record, error) {
-	messages, err := j.latest(ctx, j.subject(">"))
-	if err != nil {
-		return nil, err
-	}
-	return decodeAll[Record](ctx, j, messages)
+func latestInCluster[Record any](ctx context.Context, j clusterJournal) (records []Record, err error) {
+	err = j.current(ctx, func() error {
+		messages, err := j.latest(ctx, j.subject(">"))
+		if err == nil {
+			records, err = decodeAll[Record](ctx, j, messages)
+		}
+		return err
+	})
+	return records, err
+}
+
+func (j clusterJournal) end(ctx context.Context, key string) (Position, error) {
+	var last stored
+	err := j.current(ctx, func() (err error) {
+		last, err = j.last(ctx, j.subject(key))
+		return err
+	})
+	return Position(last.seq), err
 }
 
 // delete purges only up to a new mark, so that a purge that arrives late takes nothing of a successor's.

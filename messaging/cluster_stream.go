@@ -34,6 +34,7 @@ const readers = 32
 
 // once sends one request to JetStream. Errors that pass with an election are ErrDisconnected.
 func once[Reply any](ctx context.Context, c *cluster, msg nats.Msg, patience time.Duration) (reply Reply, err error) {
+	defer func() { c.note(err) }()
 	data, err := c.roundTrip(ctx, msg.Subject, patience, func(inbox string) error {
 		if msg.Reply = inbox; c.conn.IsClosed() {
 			return fmt.Errorf("%w: %w", ErrDisconnected, nats.ErrConnectionClosed)

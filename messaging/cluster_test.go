@@ -194,8 +194,22 @@ func TestTheServerRefusesAHolderThatWasSucceeded(t *testing.T) {
 	}
 }
 
-func TestAppendsOutlastTheDeathOfTheLeader(t *testing.T) {
+func TestAppendsOutlastTheLeader(t *testing.T) {
 	t.Parallel()
+	for name, fault := range map[string]func(*natstest.Node){
+		"killed":   (*natstest.Node).Kill,
+		"isolated": func(n *natstest.Node) { n.SetRoutes(natstest.Cut) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			appendThrough(t, fault)
+		})
+	}
+}
+
+// appendThrough reads back each write as the writer would if it had just moved to the first leader,
+// which after the fault has only stale records.
+func appendThrough(t *testing.T, fault func(*natstest.Node)) {
 	const journal Journal[int] = "test"
 	ctx, cluster := t.Context(), natstest.Start(t, natstest.Options{Nodes: 3})
 	writer, reader := join(t, cluster.URL(), "shop"), join(t, cluster.URL(), "shop")
@@ -206,15 +220,19 @@ func TestAppendsOutlastTheDeathOfTheLeader(t *testing.T) {
 		t.Errorf("%d replicas", info.Config.Replicas)
 	}
 	leader := cluster.Nodes[slices.IndexFunc(cluster.Nodes, func(n *natstest.Node) bool { return n.Name == info.Cluster.Leader })]
+	for reader.cluster.conn.ConnectedServerName() != leader.Name {
+		reader = join(t, cluster.URL(), "shop")
+	}
 	var want []int
 	var last Position
 	killed := make(chan struct{})
 	for i := range 200 {
 		if i == 100 {
-			go func() { leader.Kill(); close(killed) }()
+			go func() { fault(leader); close(killed) }()
 		}
 		last, err = journal.Append(ctx, writer, "a", last, i)
 		check(t, err)
+		reader.cluster.stream("test").writeAfter(uint64(last))
 		if end, err := journal.End(ctx, reader, "a"); end != last {
 			t.Fatalf("a read after the write of %d found %d, %v", last, end, err)
 		}

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -45,7 +46,7 @@ func (w *write) is(m stored) bool { return m.header.Get(writeHeader) == w.Header
 // stream's last sequence, so once a successor has written anything, the server refuses all of them.
 type writer struct {
 	turn chan struct{}
-	last uint64
+	last atomic.Uint64
 }
 
 // store returns the sequence that the message got, or ErrStale, or ErrLeaseLost.
@@ -55,7 +56,7 @@ func (s stream) store(ctx context.Context, w *write) (seq uint64, err error) {
 		sole = value.(*writer)
 		select {
 		case sole.turn <- struct{}{}:
-			defer func() { sole.last = max(sole.last, seq); <-sole.turn }()
+			defer func() { sole.last.Store(max(sole.last.Load(), seq)); <-sole.turn }()
 		case <-ctx.Done():
 			return 0, ctx.Err()
 		}
@@ -68,7 +69,7 @@ func (s stream) store(ctx context.Context, w *write) (seq uint64, err error) {
 			return err
 		}
 		if sole != nil {
-			w.Header.Set(nats.ExpectedLastSeqHdr, strconv.FormatUint(sole.last, 10))
+			w.Header.Set(nats.ExpectedLastSeqHdr, strconv.FormatUint(sole.last.Load(), 10))
 		}
 		if !w.anywhere {
 			w.Header.Set(nats.ExpectedLastSubjSeqHdr, strconv.FormatUint(w.after, 10))
@@ -87,14 +88,14 @@ var errUnsettled = fmt.Errorf("%w: an earlier write has not settled", ErrDisconn
 // explainRefusal reads what stands in a write's way, which may be an earlier attempt of its own.
 func (s stream) explainRefusal(ctx context.Context, w *write, sole *writer) (uint64, error) {
 	if sole != nil {
-		switch m, err := s.next(ctx, ">", sole.last); {
+		switch m, err := s.next(ctx, ">", sole.last.Load()); {
 		case err != nil || w.is(m):
 			return m.seq, err
 		case m.term() > s.lease.Load().Term:
 			s.lease.Load().end(ErrLeaseLost)
 			return 0, ErrLeaseLost
 		case m.seq > 0: // a write whose caller gave up on it
-			sole.last = m.seq
+			sole.last.Store(m.seq)
 			return 0, errUnsettled
 		}
 	}
@@ -134,9 +135,37 @@ func (s stream) fence(ctx context.Context, mark string) error {
 		s.lease.Load().end(ErrLeaseLost)
 		return ErrLeaseLost
 	}
-	s.writers.Store(s.name, &writer{turn: make(chan struct{}, 1), last: last.seq})
+	s.writeAfter(last.seq)
 	_, err = s.mark(ctx, mark)
 	return err
+}
+
+func (s stream) writeAfter(seq uint64) {
+	sole := &writer{turn: make(chan struct{}, 1)}
+	sole.last.Store(seq)
+	s.writers.Store(s.name, sole)
+}
+
+var errBehind = fmt.Errorf("%w: the server that answers is behind", ErrDisconnected)
+
+// current runs read on a server that has all that was ever stored, if this bus is the stream's only writer.
+// A leader that is cut off from the others goes on answering for some seconds after they have replaced it.
+func (s stream) current(ctx context.Context, read func() error) error {
+	value, fenced := s.writers.Load(s.name)
+	return s.insist(ctx, func(ctx context.Context, _ time.Duration) error {
+		if !fenced {
+			return read()
+		}
+		written, moves := value.(*writer).last.Load(), s.conn.Stats().Reconnects
+		last, err := s.last(ctx, ">") // no purge takes a stream's last message
+		if err == nil && last.seq >= written {
+			err = read()
+		}
+		if err == nil && (last.seq < written || s.conn.Stats().Reconnects != moves) {
+			return errBehind
+		}
+		return err
+	})
 }
 
 func (s stream) mark(ctx context.Context, subject string) (uint64, error) {

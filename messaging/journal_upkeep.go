@@ -11,8 +11,8 @@ import (
 // End returns the position of a key's last record, for a writer that has not read the key.
 func (j Journal[Record]) End(ctx context.Context, bus *Bus, key string) (Position, error) {
 	if bus.cluster != nil {
-		last, err := j.on(bus).last(ctx, j.on(bus).subject(key))
-		return Position(last.seq), j.wrap(bus, "read", err)
+		last, err := j.on(bus).end(ctx, key)
+		return last, j.wrap(bus, "read", err)
 	}
 	stream, err := bus.streams.Stream(ctx, j.stream())
 	if err != nil {

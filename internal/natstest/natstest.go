@@ -49,7 +49,7 @@ func serve(config string) error {
 		state := ""
 		if node.ReadyForConnections(time.Millisecond) && (!node.JetStreamIsClustered() || node.JetStreamIsCurrent()) {
 			state = "ready"
-			if node.JetStreamIsClustered() && len(node.JetStreamClusterPeers()) == len(options.Routes) { // only the leader lists any
+			if node.JetStreamIsClustered() && len(node.JetStreamClusterPeers()) > len(options.Routes) { // only the leader lists any
 				state = "leader"
 			}
 		}
@@ -86,6 +86,7 @@ type Node struct {
 	t       testing.TB
 	dir     string
 	env     []string
+	routes  []*Link
 	process *proc.Process
 }
 
@@ -101,7 +102,7 @@ func Start(t testing.TB, o Options) *Cluster {
 	for i, n := range c.Nodes {
 		config := fmt.Sprintf("server_name: %s\nlisten: %q\njetstream {store_dir: %q}\n", n.Name, n.Address, n.dir)
 		if len(c.Nodes) > 1 {
-			config += fmt.Sprintf("cluster {name: test, listen: %q, no_advertise: true, routes: [\"nats://%s\"]}\n", routes[i], strings.Join(routes, `", "nats://`))
+			config += c.route(i, routes)
 		}
 		if err := os.WriteFile(filepath.Join(n.dir, "nats.conf"), []byte(config+o.Config), 0o600); err != nil {
 			t.Fatal(err)
@@ -111,6 +112,29 @@ func Start(t testing.TB, o Options) *Cluster {
 	}
 	c.AwaitReady()
 	return c
+}
+
+// route leads a server's routes through proxies. It advertises one that is always cut, so that no server finds a way round them.
+func (c *Cluster) route(i int, addresses []string) string {
+	n := c.Nodes[i]
+	nowhere := newLink(n.t, addresses[i])
+	nowhere.Set(Cut)
+	var urls []string
+	for j, peer := range c.Nodes {
+		if j != i {
+			link := newLink(n.t, addresses[j])
+			urls, n.routes, peer.routes = append(urls, link.URL), append(n.routes, link), append(peer.routes, link)
+		}
+	}
+	return fmt.Sprintf("cluster {name: test, listen: %q, advertise: %q, no_advertise: true, routes: [\"%s\"]}\n",
+		addresses[i], strings.TrimPrefix(nowhere.URL, "nats://"), strings.Join(urls, `", "`))
+}
+
+// SetRoutes changes all the links between this server and the others. Its clients stay connected.
+func (n *Node) SetRoutes(state LinkState) {
+	for _, link := range n.routes {
+		link.Set(state)
+	}
 }
 
 // AwaitReady returns when all servers are up to date with a leader.
@@ -137,12 +161,13 @@ func (c *Cluster) AwaitReady() {
 }
 
 // URL lists all the servers, as nats.url takes them.
-func (c *Cluster) URL() string {
-	var urls []string
+func (c *Cluster) URL() string { return "nats://" + strings.Join(c.addresses(), ",nats://") }
+
+func (c *Cluster) addresses() (all []string) {
 	for _, n := range c.Nodes {
-		urls = append(urls, "nats://"+n.Address)
+		all = append(all, n.Address)
 	}
-	return strings.Join(urls, ",")
+	return all
 }
 
 // Start starts a server that was killed again, on its store.

@@ -35,10 +35,12 @@ const (
 )
 
 // NewLink opens a proxy to each of the cluster's servers.
-func (c *Cluster) NewLink(t testing.TB) *Link {
+func (c *Cluster) NewLink(t testing.TB) *Link { return newLink(t, c.addresses()...) }
+
+func newLink(t testing.TB, addresses ...string) *Link {
 	l := &Link{conns: map[net.Conn]bool{}}
 	var urls []string
-	for _, node := range c.Nodes {
+	for _, address := range addresses {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
 			t.Fatal(err)
@@ -47,7 +49,7 @@ func (c *Cluster) NewLink(t testing.TB) *Link {
 		urls = append(urls, "nats://"+listener.Addr().String())
 		go func() {
 			for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-				go l.join(client, node.Address)
+				go l.join(client, address)
 			}
 		}()
 	}
@@ -81,16 +83,19 @@ func (l *Link) Record() func() []byte {
 }
 
 func (l *Link) join(client net.Conn, address string) {
+	l.mu.Lock()
+	l.conns[client] = true
+	cut := l.state == Cut
+	l.mu.Unlock()
+	if cut {
+		_ = client.Close()
+		return
+	}
 	node, err := net.Dial("tcp", address)
 	if err != nil {
 		_ = client.Close()
 		return
 	}
-	l.mu.Lock()
-	if l.conns[client] = true; l.state == Cut {
-		_ = client.Close()
-	}
-	l.mu.Unlock()
 	go l.pour(client, node, Deaf)
 	l.pour(node, client, Silent)
 }
