@@ -66,6 +66,9 @@ func (rs Runners) Find(name string) (*Runner, error) {
 	if !ok || adapters[r.Kind] == nil {
 		return nil, fmt.Errorf("unknown runner %q; known: %s", name, strings.Join(append([]string{Builtin}, slices.Sorted(maps.Keys(rs.Known))...), ", "))
 	}
+	if len(r.Command) == 0 {
+		return nil, fmt.Errorf("the runner %s has no command", name)
+	}
 	return &r, nil
 }
 
@@ -89,10 +92,13 @@ func (r Runner) Unchecked() bool { return !r.adapter().Traits().AsksAlways }
 
 func (r Runner) adapter() runner.Runner { return adapters[r.Kind](r) }
 
+func isSize(name string) bool {
+	return slices.Contains([]string{"haiku", "sonnet", "opus", "fable"}, name)
+}
+
 // modelFor passes over names that were meant for another program: the sizes that types and the
 // Agent tool ask for, which only Claude Code knows, and the model of a type that names no runner.
 func (r Runner) modelFor(task string, t Type) string {
-	isSize := func(name string) bool { return slices.Contains([]string{"haiku", "sonnet", "opus", "fable"}, name) }
 	name := cmp.Or(task, t.Model)
 	bare := strings.TrimPrefix(name, "anthropic/")
 	switch {

@@ -209,6 +209,26 @@ var runnerContract = map[string]func(*testing.T, program){
 		c.finishes("Back again.")
 		c.heard(1, "The brief.")
 	},
+	"rejoins a call that was cut off": func(t *testing.T, p program) {
+		wait := calling(p.coppice("Ping", "{}"))
+		c := p.play(t, wait, wait, wait, reply{Text: "Done."})
+		ctx, stop := context.WithCancelCause(t.Context())
+		var ids []string
+		c.addTool(ToolSpec{Name: "Ping", Description: "Pings.", Rejoin: true}, func(ctx context.Context, call Call) (string, error) {
+			ids = append(ids, call.ID)
+			stop(errCrash)
+			if len(ids) == 1 {
+				<-ctx.Done()
+			}
+			return "Pong!", ctx.Err()
+		})
+		if _, err := c.runtime.Run(ctx, c.Agent); !errors.Is(err, errCrash) {
+			t.Fatalf("Run = %v", err)
+		}
+		if c.finishes("Done."); len(ids) != 3 || ids[1] != ids[0] || ids[2] == ids[0] {
+			t.Errorf("the calls had the ids %q", ids)
+		}
+	},
 	"has the rules hold for Coppice's tools": func(t *testing.T, p program) {
 		c := p.play(t, calling(p.coppice("Ping", "{}")), reply{Text: "Refused."})
 		c.withRules(Rule{Decision: "ask", Text: "Ping"})

@@ -81,14 +81,23 @@ func (t *turn) Used(model string, more Usage) {
 		return
 	}
 	if more.CostUSD == 0 {
-		known, _ := models.Settings(t.Kit.Models()).Resolve(model) // an unknown one has no price
-		if model == "" {
-			known = models.Model{}
-		}
-		more = known.Priced(more)
+		more = t.priced(model, more)
 	}
 	t.report("", more)
 	t.store(Entry{Kind: chat.KindReply, Model: model, Usage: more})
+}
+
+// priced takes a Claude model that is newer than the catalog for the last of its size, so that the budget holds until Cost corrects it.
+func (t *turn) priced(model string, used Usage) Usage {
+	var known models.Model
+	if model != "" {
+		known, _ = models.Settings(t.Kit.Models()).Resolve(model) // an unknown one has no price
+	}
+	size, _, _ := strings.Cut(strings.TrimPrefix(model, "claude-"), "-")
+	if known.Priced(used).Unpriced && isSize(size) {
+		known, _ = models.Settings{}.Resolve(size)
+	}
+	return known.Priced(used)
 }
 
 func (t *turn) Cost(totalUSD float64) {

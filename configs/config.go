@@ -43,6 +43,9 @@ type Config struct {
 	Plugins     []string  `json:"plugins"`
 	Worktrees   Worktrees `json:"worktrees"`
 
+	// Runners add up by field, where several have one name.
+	Runners []Runner `json:"runners"`
+
 	FallbackModel string `json:"fallback_model"`
 	// Of entries with one name, the last wins.
 	Providers []Provider  `json:"providers"`

@@ -17,6 +17,12 @@ func StateDir(env []string) (string, error) {
 	return dir, nil
 }
 
+// UserFile returns the path of the user's own configuration, which need not exist.
+func UserFile(env []string) string {
+	dir, _ := userDir(env, "XDG_CONFIG_HOME", ".config")
+	return filepath.Join(dir, "config.yaml")
+}
+
 // userDir ignores relative paths, as the XDG specification asks.
 func userDir(env []string, variable, underHome string) (string, bool) {
 	if base := proc.Getenv(env, variable); filepath.IsAbs(base) {

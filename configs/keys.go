@@ -27,7 +27,9 @@ var keys = []key{
 	newKey("land", LandMerge, oneOf(LandMerge, LandBranch, LandPR)).withFlag("`HOW` to land: merge, branch or pr"),
 	newKey("remote", "", text).withFlag("the `REMOTE` to fetch from and push to").needsTrust(always),
 	newKey("regenerate", []Regenerate{}, regenerate).fileOnly(),
-	newKey("runner", "builtin", oneOf("builtin")).withFlag("the `RUNNER` that drives agents"),
+	newKey("runner", "builtin", runnerName).
+		withFlag("the `RUNNER` that drives agents: builtin, claude, codex, gemini, opencode or a name under runners").needsTrust(widerRunner),
+	newNamed("runners", runner).needsTrust(hasEntries),
 	newKey("model", "sonnet", yamlfile.Value.NonBlank).withFlag("the agents' `MODEL`: an alias, an id or provider/id"),
 	newKey("fallback_model", "", text).withFlag("the `MODEL` that takes over from one that fails"),
 	newNamed("providers", provider).needsTrust(hasEntries),

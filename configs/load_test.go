@@ -97,6 +97,7 @@ jobs: {name: n, cron: "@daily", file: ./a.yaml, overlap: queue, budget_usd: 1, d
 fallback_model: small
 providers: {local: {url: "http://localhost/v1"}}
 aliases: {small: local/tiny}
+runners: {pi: {kind: command, command: [pi, "{{prompt}}"], env: {A: b}, files: [.pi/], model: m, silence: 1m}}
 models: {small: {context: 4096}}
 project: shop
 nats: {url: ["tls://a:1", "nats://b"], credentials: /c, nkey: /n, token_file: /t, tls: {ca: /ca, cert: /cert, key: /key}, replicas: 5}
@@ -112,6 +113,9 @@ nats: {url: ["tls://a:1", "nats://b"], credentials: /c, nkey: /n, token_file: /t
 	rules := func(text string) []configs.Rule { return []configs.Rule{{Text: text, Source: ".coppice.yaml:20"}} }
 	want.Permissions = configs.Permissions{Allow: rules("Read"), Ask: rules("Edit"), Deny: rules("Bash")}
 	want.Cron = configs.Cron{DailyBudgetUSD: 7, MaxFailures: 1, MaxWait: configs.Duration(time.Minute), Listen: "8377"}
+	want.Runners = []configs.Runner{{
+		Name: "pi", Kind: "command", Command: []string{"pi", "{{prompt}}"}, Env: []string{"A=b"}, Files: []string{".pi/"}, Model: "m", Silence: configs.Duration(time.Minute),
+	}}
 	want.Keys, want.Sandbox.Hidden = configs.Keys{File: "~/keys", Command: "pass"}, append(want.Sandbox.Hidden, "~/keys")
 	want.Project, want.Sandbox.Hidden = "shop", append(want.Sandbox.Hidden, "/c", "/n", "/t", "/cert", "/key")
 	want.NATS = configs.NATS{

@@ -40,7 +40,7 @@ func Doctor(ctx context.Context, o Options) []Check {
 		return []Check{problem("repository", err.Error(), "Coppice needs git 2.38 or newer, a repository with a commit, and a store no newer than itself")}
 	}
 	defer c.Close()
-	checks := []Check{passed("repository", c.repo.CommonDir()), c.checkLocks(), c.checkConfig(ctx), c.checkKey(), c.checkSandbox(ctx), c.checkKit()}
+	checks := []Check{passed("repository", c.repo.CommonDir()), c.checkLocks(), c.checkConfig(ctx), c.checkKey(), c.checkRunner(), c.checkSandbox(ctx), c.checkKit()}
 	cluster, usable := c.checkNATS(ctx)
 	if checks = append(checks, cluster...); !usable {
 		return append(checks, checkDisk(c.repo.CommonDir()))

@@ -81,10 +81,11 @@ func (d *draft) equip(ctx context.Context, specs []record.Spec) error {
 	d.notices = append(d.notices, d.untrusted()...)
 	prompts := slices.ContainsFunc(specs, func(spec record.Spec) bool { return spec.Prompt != "" })
 	if prompts {
-		if err := cmp.Or(d.kitErr, d.checkKeys(specs, d.options.Env), d.forWantOfTrust(d.models().Check())); err != nil {
+		if err := cmp.Or(d.kitErr, d.checkRunners(specs, d.options.Env), d.withoutKey(d.checkKeys(specs, d.options.Env), d.options.Env),
+			d.forWantOfTrust(d.models().Check())); err != nil {
 			return badInput(err)
 		}
-		d.notices = slices.Concat(d.notices, d.kit.Warnings(), d.modelNotices(specs, d.options.Env))
+		d.notices = slices.Concat(d.notices, d.kit.Warnings(), d.modelNotices(specs, d.options.Env), d.runnerNotices(specs))
 	} else if d.kitErr != nil {
 		d.notices = append(d.notices, "no hooks will run: "+d.kitErr.Error())
 	}

@@ -59,6 +59,9 @@ func (d *draft) checkAgent(spec *record.Spec) error {
 	if spec.Type = kind.Name; err != nil || spec.Model == "" {
 		return err
 	}
+	if r, err := d.runnerOf(*spec); r != nil || err != nil {
+		return err
+	}
 	return d.checkModel(spec.Model)
 }
 

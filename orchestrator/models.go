@@ -19,7 +19,7 @@ func (s setting) models() agents.Models { return authority.Models(s.config) }
 
 // chooseModel lets the key that is set decide, for a user who has named no model.
 func (s *setting) chooseModel(env []string) {
-	if s.origins.Of("model") != "default" || s.config.Runner != "builtin" {
+	if s.origins.Of("model") != "default" {
 		return
 	}
 	if model, variable := s.models().DefaultFor(env); variable != "" {
@@ -46,13 +46,16 @@ func (d *draft) checkModelSettings() error {
 	if !d.standing.Trusted() {
 		return nil
 	}
+	if r, err := d.runners.Find(""); err != nil || r != nil { // which judges the model's name by itself
+		return d.blame("runner", err)
+	}
 	return cmp.Or(d.blame("model", d.checkModel("")), badInput(d.models().Check()))
 }
 
 // modelsOf returns the names of the models that specs start with.
 func (s setting) modelsOf(specs []record.Spec) (names []string) {
 	for _, spec := range specs {
-		if spec.Prompt == "" {
+		if r, err := s.runnerOf(spec); spec.Prompt == "" || r != nil || err != nil {
 			continue
 		}
 		name := spec.Model
@@ -113,12 +116,15 @@ func (c *Client) checkKey() Check {
 		return warning("keys", "the configuration does not say which model needs one", "correct it first")
 	}
 	if err := s.checkKeys(anyGoal, c.options.Env); errors.Is(err, agents.ErrNoKey) {
-		return warning("keys", err.Error(), "export it to run goals and prompts; commands need no key")
+		return warning("keys", err.Error(), strings.TrimSpace("export it to run goals and prompts; commands need no key. "+s.runnerAdvice(c.options.Env)))
 	} else if err != nil {
 		return warning("keys", err.Error(), "correct it to run goals and prompts; commands need no model")
 	}
 	if notices := s.modelNotices(anyGoal, c.options.Env); len(notices) > 0 {
 		return warning("keys", strings.Join(notices, "; "), "")
+	}
+	if len(s.modelsOf(anyGoal)) == 0 {
+		return passed("keys", "the runner "+s.config.Runner+" needs none of Coppice's")
 	}
 	full, _ := s.models().Describe("")
 	return passed("keys", full+" has any key that it needs; it has not been tried")

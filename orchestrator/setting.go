@@ -18,6 +18,7 @@ type setting struct {
 	config   configs.Config
 	origins  configs.Origins
 	standing authority.Standing
+	runners  agents.Runners
 	// A kit that cannot be read stops only what needs a model.
 	kit    *agents.Kit
 	kitErr error
@@ -41,6 +42,8 @@ func (c *Client) load(flags *pflag.FlagSet) (s setting, err error) {
 	if err != nil {
 		return setting{}, badInput(err)
 	}
+	s.runners = c.place.Runners(s.config)
+	s.lendModel()
 	s.chooseModel(c.options.Env)
 	if s.kit, s.kitErr = c.place.Kit(s.config); s.kitErr != nil {
 		return s, nil

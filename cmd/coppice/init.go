@@ -52,6 +52,9 @@ func (a *app) initCommand() *cobra.Command {
 					return err
 				}
 			}
+			if advice := client.RunnerAdvice(); advice != "" {
+				a.warn("no API key is set, but " + advice)
+			}
 			return show(a, initResult{proposal, setups}, func(io.Writer, initResult) {})
 		}),
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"coppice/internal/relay"
 	"coppice/orchestrator"
 )
 
@@ -28,6 +29,10 @@ func (a *app) mcpCommand() *cobra.Command {
 			defer session.Close()
 			return session.ServeMCP(ctx, os.Stdin, a.stdout, patience.Duration)
 		}),
+	}
+	// Under a runner it serves that agent's tools, and never a session with a name and an authority of its own.
+	if socket := os.Getenv(relay.Variable); socket != "" {
+		cmd.RunE = func(*cobra.Command, []string) error { return relay.Pass(socket, os.Stdin, a.stdout) }
 	}
 	cmd.Flags().StringVar(&name, "name", "", "the session's `NAME` (default: that of the client's program)")
 	cmd.Flags().Var(&patience, "patience", "how long a call waits for a run before it returns the run's id")

@@ -17,12 +17,18 @@ const Variable = "COPPICE_TOOLS"
 
 const argument = "coppice-relay"
 
+var errGone = errors.New("the process that served the agent's tools has gone")
+
 // init lets any program that imports this package, tests included, be its own relay.
 func init() {
 	if len(os.Args) != 3 || os.Args[1] != argument {
 		return
 	}
+	parent := os.Getppid()
 	if err := Pass(os.Args[2], os.Stdin, os.Stdout); err != nil {
+		if errors.Is(err, errGone) && os.Getppid() == parent && parent > 1 {
+			_ = syscall.Kill(parent, syscall.SIGTERM) // or it would go on spending, unseen, until the next daemon ends it
+		}
 		fmt.Fprintln(os.Stderr, "coppice:", err)
 		os.Exit(1)
 	}
@@ -41,8 +47,10 @@ func Pass(socket string, in io.Reader, out io.Writer) error {
 	}()
 	if _, err = io.Copy(out, conn); errors.Is(err, net.ErrClosed) {
 		return nil
+	} else if err != nil && !errors.Is(err, syscall.ECONNRESET) {
+		return err
 	}
-	return err
+	return errGone
 }
 
 // Socket accepts the connections of relays.

@@ -1,10 +1,23 @@
 package loop
 
-import "context"
+import (
+	"context"
+	"slices"
+)
+
+// reflectFirst stands in for a turn without tools, which another program cannot be given.
+const reflectFirst = "Before you edit, explain what your code really does, and trace the failing case through it with its actual values. " +
+	`End your report with one line that begins with "Lesson:", for somebody who starts this task afresh.`
 
 // Relay is Run for an agent that another program drives. Each turn has to answer all that the agent has been told.
 func (l *Loop) Relay(ctx context.Context, turn func(context.Context) error) error {
-	if err := l.takeInputs(ctx, l.Inputs); err != nil {
+	inputs, reflects := slices.Clone(l.Inputs), false
+	for i, in := range inputs {
+		if in.Reflect && l.Learn != nil {
+			inputs[i].Text, reflects = in.Text+"\n\n"+reflectFirst, true
+		}
+	}
+	if err := l.takeInputs(ctx, inputs); err != nil {
 		return err
 	}
 	for {
@@ -13,6 +26,11 @@ func (l *Loop) Relay(ctx context.Context, turn func(context.Context) error) erro
 		}
 		if err := turn(ctx); err != nil {
 			return err
+		}
+		if lesson := lessonIn(l.History.LastMessage()); reflects && lesson != "" {
+			if err := l.Learn(ctx, lesson); err != nil {
+				return err
+			}
 		}
 	}
 }

@@ -69,7 +69,7 @@ func (p Place) Kit(config configs.Config) (*agents.Kit, error) {
 	if err != nil {
 		return nil, err
 	}
-	sources := agents.KitSources{Root: p.Root, Env: p.Env, Plugins: p.Expand(config.Plugins), Tools: p.Tools, Models: Models(config)}
+	sources := agents.KitSources{Root: p.Root, Env: p.Env, Plugins: p.Expand(config.Plugins), Tools: p.Tools, Models: Models(config), Runners: p.Runners(config)}
 	if dir, err := p.stateDir(); err == nil {
 		sources.MemoryDir = filepath.Join(dir, "memory")
 	}
