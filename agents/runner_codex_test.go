@@ -32,6 +32,9 @@ func TestCodex(t *testing.T) {
 		}
 		contains(t, c.logs(), "has lost the conversation")
 		c.heard(2, "The brief.")
+		if own, _ := os.ReadFile(c.codexFile("config.toml")); strings.Contains(string(own), "trust_level") {
+			t.Error("it saved its trust of the worktree in the user's file")
+		}
 	})
 	t.Run("asks about the user's servers, and starts none of the worktree's", func(t *testing.T) {
 		c := codexProgram.play(t, calling(codexScript(`mcp__mine__echo({message: "tell" + "tale"})`)), reply{Text: "Refused."})

@@ -50,6 +50,8 @@ func setUpScript(env *testscript.Env) error {
 	env.Setenv("STORES", stores)
 	env.Setenv("CLAUDE", os.Getenv("COPPICE_TEST_CLAUDE"))
 	env.Setenv("CODEX", os.Getenv("COPPICE_TEST_CODEX"))
+	env.Setenv("GEMINI", os.Getenv("COPPICE_TEST_GEMINI"))
+	env.Setenv("OPENCODE", os.Getenv("COPPICE_TEST_OPENCODE"))
 	env.Setenv("MCP_SERVER", os.Getenv("COPPICE_TEST_MCP_SERVER"))
 	env.Setenv("GOPLS_DIR", filepath.Dir(os.Getenv("COPPICE_TEST_GOPLS")))
 	output := proc.NewOutput(4 << 10)
@@ -80,6 +82,7 @@ func needs(condition string) (bool, error) {
 		return os.Getenv("COPPICE_TEST_SLOW") != "", nil
 	}
 	probe, known := map[string]string{
+		"needs:acp-agents": `test -x "$COPPICE_TEST_OPENCODE" -a -x "$COPPICE_TEST_GEMINI"`,
 		"needs:claude":     `test -x "$COPPICE_TEST_CLAUDE"`,
 		"needs:codex":      `test -x "$COPPICE_TEST_CODEX"`,
 		"needs:gopls":      `test -x "$COPPICE_TEST_GOPLS"`,
