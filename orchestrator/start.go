@@ -52,6 +52,7 @@ type PlannedTask struct {
 	Prompt  string   `json:"prompt,omitempty"`
 	Agent   string   `json:"agent,omitempty"`
 	Model   string   `json:"model,omitempty"`
+	Runner  string   `json:"runner,omitempty"`
 	Item    string   `json:"item,omitempty"`
 	Paths   []string `json:"paths,omitempty"`
 	Check   string   `json:"check,omitempty"`
@@ -72,7 +73,7 @@ func (c *Client) Plan(ctx context.Context, request Request) ([]PlannedTask, erro
 	for i, s := range d.specs {
 		planned[i] = PlannedTask{
 			ID: s.ID, Needs: s.Needs, Run: s.Command, Prompt: s.Prompt, Agent: s.Type,
-			Model: s.Model, Item: s.Item, Paths: s.Paths, Check: s.Check, Message: s.Message, Review: s.Reviewer(d.config),
+			Model: s.Model, Runner: s.Runner, Item: s.Item, Paths: s.Paths, Check: s.Check, Message: s.Message, Review: s.Reviewer(d.config),
 		}
 		if planned[i].Workflow = workflow.Describe(s.Flow); s.Timeout > 0 {
 			planned[i].Timeout = s.Timeout.String()
@@ -157,6 +158,9 @@ func (d *draft) fill(ctx context.Context, request Request) (err error) {
 		}
 	}
 	d.specs = []record.Spec{{ID: kind.Name, Type: kind.Name, Coordinates: request.Agent == "", Prompt: request.Goal, Subject: d.run.Title, Model: d.modelFlag()}}
+	if kind.Runner != "" && d.origins.Of("runner") == "--runner" { // the flag outranks the type, as --model does
+		d.specs[0].Runner = d.config.Runner
+	}
 	return nil
 }
 
@@ -172,7 +176,7 @@ func (d *draft) modelFlag() string {
 func (d *draft) expandTasks(ctx context.Context, name string, data []byte, inputs map[string]string, only []string, commit string) ([]record.Spec, error) {
 	tasks, err := taskfile.Parse(name, data, taskfile.Options{
 		Inputs: inputs, EarlierInputs: d.settings.Inputs,
-		Only: only, CheckModel: d.checkModel, CheckReview: d.checkReviewer,
+		Only: only, CheckModel: d.checkModel, OnRunner: d.onRunner, CheckReview: d.checkReviewer,
 		Paths:      func() ([]string, error) { return d.repo.TrackedPaths(ctx, commit) },
 		CheckAgent: func(name string) error { _, err := d.findType(name); return err },
 	})
@@ -180,7 +184,7 @@ func (d *draft) expandTasks(ctx context.Context, name string, data []byte, input
 	for i, t := range tasks {
 		specs[i] = record.Spec{
 			ID: t.ID, Group: t.Group, Item: t.Item, Needs: t.Needs, Command: t.Run, Prompt: t.Prompt,
-			Model: t.Model, Paths: t.Paths, Check: t.Check, Timeout: t.Timeout, Message: t.Message, Review: t.Review,
+			Model: t.Model, Runner: t.Runner, Paths: t.Paths, Check: t.Check, Timeout: t.Timeout, Message: t.Message, Review: t.Review,
 			Subject: record.Subject(t.ID + ": " + strings.TrimSpace(cmp.Or(t.Prompt, t.Run))),
 		}
 		if t.Prompt != "" {

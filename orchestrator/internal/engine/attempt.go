@@ -99,6 +99,8 @@ func (e *Engine) attemptFinished(result protocol.Result) (protocol.None, error) 
 		e.offer(t)
 	case result.Outcome == protocol.Rejected:
 		e.sendBack(t, record.Failure(result.Reason, result.Detail), rejectionFeedback(result))
+	case result.Outcome == protocol.Paused:
+		e.pause(t, result)
 	case result.Outcome == protocol.Failed:
 		e.finish(t, record.Failure(result.Reason, result.Detail))
 	default:

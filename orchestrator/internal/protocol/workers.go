@@ -1,6 +1,8 @@
 package protocol
 
 import (
+	"time"
+
 	"coppice/agents"
 	"coppice/configs"
 	"coppice/messaging"
@@ -100,6 +102,8 @@ const (
 	Cancelled
 	// Asleep work is kept for when its agent wakes.
 	Asleep
+	// Paused work waits for the end of its runner's usage limit.
+	Paused
 )
 
 // Result ends an attempt. Its slot is free, and what it left is pinned.
@@ -110,11 +114,13 @@ type Result struct {
 	Detail  string            `json:"detail"`
 	Work    worktree.Change   `json:"work"`
 	// Unpinned is set when Work could not be read from the slot.
-	Unpinned  bool          `json:"unpinned"`
-	Paths     []string      `json:"paths"`
-	Message   string        `json:"message"`
-	Denied    []string      `json:"denied"`
-	Passed    []string      `json:"passed"`
+	Unpinned bool     `json:"unpinned"`
+	Paths    []string `json:"paths"`
+	Message  string   `json:"message"`
+	Denied   []string `json:"denied"`
+	Passed   []string `json:"passed"`
+	// Until is when a Paused task may be tried again.
+	Until     time.Time     `json:"until"`
 	LastWords string        `json:"last_words"`
 	Usage     *agents.Usage `json:"usage"`
 }

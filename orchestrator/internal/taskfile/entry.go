@@ -9,7 +9,7 @@ import (
 	"coppice/internal/yamlfile"
 )
 
-var taskKeys = []string{"id", "run", "prompt", "needs", "each", "agent", "model", "runner", "check", "review", "message", "timeout", "paths"}
+var taskKeys = []string{"id", "run", "prompt", "needs", "each", "agent", "runner", "model", "check", "review", "message", "timeout", "paths"}
 
 const noTasks = `no tasks; list them under "tasks:", each with an id and a run or a prompt`
 
@@ -77,7 +77,7 @@ func readEntry(file *yamlfile.File, v yamlfile.Value, in inputs, o Options) *ent
 		file.Errorf(e.Line, "the task has no id")
 	case !given["run"] && !given["prompt"]:
 		file.Errorf(e.Line, "task %q has neither run nor prompt", e.ID)
-	case !given["prompt"] && (e.Agent != "" || e.Model != ""):
+	case !given["prompt"] && (e.Agent != "" || e.Model != "" || e.Runner != "" && e.Runner != "builtin"):
 		file.Errorf(e.Line, "task %q names an agent or a model but has no prompt", e.ID)
 	}
 	if e.each != nil {
@@ -101,9 +101,9 @@ func (e *entry) set(key string, v yamlfile.Value, o Options) {
 	case "agent":
 		e.Agent = knownName(v, o.CheckAgent)
 	case "model":
-		e.Model = knownName(v, o.CheckModel)
+		e.Model = knownName(v, o.modelCheck(e.Runner, e.Agent))
 	case "runner":
-		v.OneOf("builtin")
+		e.Runner = knownName(v, o.checkRunner)
 	case "check":
 		e.Check = argument(v, v.Text())
 	case "review":

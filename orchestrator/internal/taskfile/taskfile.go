@@ -21,7 +21,7 @@ const (
 
 // Task is one unit of work. It has a Run, a Prompt or both.
 type Task struct {
-	ID, Run, Prompt, Agent, Model, Check, Message string
+	ID, Run, Prompt, Agent, Model, Runner, Check, Message string
 	// Review is the type of agent that judges its change.
 	Review string
 	// Item and Group, the id that the file gave, are set for a task made by each.
@@ -46,6 +46,8 @@ type Options struct {
 	// CheckAgent and CheckModel refuse unknown names. Nil accepts all.
 	CheckAgent, CheckModel func(string) error
 	CheckReview            func(string) error
+	// OnRunner refuses an unknown runner, and reports whether another program would drive the agent, whose models CheckModel does not know.
+	OnRunner func(runner, agent string) (bool, error)
 	// Only keeps the tasks whose ids match one of these globs, and all that they need.
 	Only []string
 	// Inputs must be among those that the file declares. EarlierInputs serve where they are, and rank below.

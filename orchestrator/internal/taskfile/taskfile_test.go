@@ -23,7 +23,8 @@ func parse(text string, only ...string) ([]taskfile.Task, error) {
 		Paths: func() ([]string, error) {
 			return []string{"svc/b/x.go", "svc/a/y/z.go", "svc/README", "svc2/x", "main.go", "odd/$1 [\xff]"}, nil
 		},
-		CheckAgent: refuseBad, CheckModel: refuseBad, Only: only,
+		CheckAgent: refuseBad, CheckModel: refuseBad,
+		OnRunner: func(runner, _ string) (bool, error) { return runner == "claude", refuseBad(runner) }, Only: only,
 	})
 }
 
@@ -59,7 +60,7 @@ func TestEveryKey(t *testing.T) {
 	want := []taskfile.Task{
 		{ID: "007", Run: "go list -f '{{.Dir}}'", Check: "true", Timeout: 90 * time.Second, Line: 2},
 		{
-			ID: "1.10/" + item, Group: "1.10", Item: item, Needs: []string{"007"}, Agent: "Plan", Model: "haiku",
+			ID: "1.10/" + item, Group: "1.10", Item: item, Needs: []string{"007"}, Agent: "Plan", Model: "haiku", Runner: "builtin",
 			Prompt: "Move " + item + " and " + item + ", not {{other}}.", Message: "Move " + item, Line: 6,
 		},
 		{ID: "last", Needs: []string{"1.10", "007"}, Prompt: "Explain {{ item }} in Vue.", Line: 14},
@@ -104,11 +105,11 @@ func TestMistakes(t *testing.T) {
 		"- id: a\n  run: ' '":   "f:2: run: the value is empty",
 		`- {id: a, run: "x\0"}`: "f:1: run: the value holds a NUL",
 
-		"- {id: a, run: x, model: haiku}":      `f:1: task "a" names an agent or a model but has no prompt`,
-		"- {id: a, prompt: x,\n  agent: bad}":  "f:2: agent: not known",
-		"- {id: a, prompt: x,\n  model: bad}":  "f:2: model: not known",
-		"- {id: a, prompt: x, runner: claude}": `f:1: runner: unknown value "claude"; known: builtin`,
-		"- {id: a, run: x, timeout: 30}":       "f:1: timeout: want a positive duration with a unit",
+		"- {id: a, run: x, model: haiku}":     `f:1: task "a" names an agent or a model but has no prompt`,
+		"- {id: a, prompt: x,\n  agent: bad}": "f:2: agent: not known",
+		"- {id: a, prompt: x,\n  model: bad}": "f:2: model: not known",
+		"- {id: a, prompt: x, runner: bad}":   `f:1: runner: `,
+		"- {id: a, run: x, timeout: 30}":      "f:1: timeout: want a positive duration with a unit",
 
 		"- {id: a, run: x}\n- {id: a, run: y}":                         `f:2: duplicate id "a", first on line 1`,
 		"- {id: a/b, run: x}\n- {id: a, run: y, each: [b]}":            `f:2: duplicate id "a/b", first on line 1`,

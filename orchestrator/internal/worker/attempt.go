@@ -28,6 +28,7 @@ type attempt struct {
 	repo       *worktree.Repo
 	kit        *agents.Kit
 	kind       agents.Type
+	runner     *agents.Runner // nil for the built-in loop
 	transcript *transcript
 	result     protocol.Result
 
@@ -74,6 +75,9 @@ func (a *attempt) prepare(ctx context.Context, loadKit func() (*agents.Kit, erro
 			return &setback{protocol.Failed, record.ReasonModel, err.Error()}
 		}
 	}
+	if err := a.chooseRunner(); err != nil {
+		return err
+	}
 	if a.transcript, err = a.openTranscript(ctx); err != nil {
 		return err
 	}
@@ -97,6 +101,7 @@ func (a *attempt) prepare(ctx context.Context, loadKit func() (*agents.Kit, erro
 	if a.keepsWork() {
 		lease.Pin = a.ref.Pin()
 	}
+	a.suitRunner(&lease)
 	slot, err := a.Pool.Acquire(ctx, lease)
 	if err != nil {
 		return err

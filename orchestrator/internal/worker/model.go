@@ -77,6 +77,7 @@ func (a *attempt) runModel(ctx context.Context) (err error) {
 		return err
 	}
 	agent := a.apart(a.agent())
+	a.handOver(&agent)
 	if agent.Inputs, err = a.restore(ctx); err != nil {
 		return err
 	}
@@ -92,6 +93,9 @@ func (a *attempt) runModel(ctx context.Context) (err error) {
 	} else {
 		err = run()
 	}
+	if dropErr := a.dropOwnFiles(context.WithoutCancel(ctx)); err == nil {
+		err = dropErr
+	}
 	if errors.Is(err, agents.ErrTurnLimit) {
 		return &setback{protocol.Failed, record.ReasonTurns, "it used all of its turns; `coppice resume` gives it as many again"}
 	}
@@ -102,7 +106,7 @@ func (a *attempt) runModel(ctx context.Context) (err error) {
 		return &setback{protocol.Failed, record.ReasonModel, refusal.Error()}
 	}
 	if err != nil {
-		return err
+		return a.runnerSetback(err)
 	}
 	return a.sleepIfDue(ctx)
 }

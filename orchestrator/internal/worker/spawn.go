@@ -62,9 +62,8 @@ func (a *attempt) spawn(ctx context.Context, call agents.Call, in SpawnInput) (s
 	if err != nil {
 		return "", err
 	}
-	spec.Model = a.kit.Models().ForChild(a.model(), cmp.Or(spec.Model, a.model()))
 	spec.Spawn = &record.Spawn{Call: call.ID, Depth: a.depth() + 1, Authority: call.Authority}
-	if err := a.kit.Models().CheckKey(spec.Model, a.env); err != nil {
+	if err := a.childModel(&spec, kind); err != nil {
 		return "", err
 	}
 	if kind.ReadOnly || a.kind.ReadOnly || call.Authority.Planning {

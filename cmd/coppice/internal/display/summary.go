@@ -177,7 +177,7 @@ func Plan(w io.Writer, tasks []orchestrator.PlannedTask) {
 		fmt.Fprintln(w, line(task.ID))
 		for _, field := range [][2]string{
 			{"needs", strings.Join(task.Needs, ", ")}, {"item", task.Item}, {"paths", strings.Join(task.Paths, ", ")}, {"run", task.Run}, {"prompt", task.Prompt},
-			{"agent", task.Agent}, {"model", task.Model}, {"check", task.Check}, {"timeout", task.Timeout}, {"message", task.Message},
+			{"agent", task.Agent}, {"model", task.Model}, {"runner", task.Runner}, {"check", task.Check}, {"timeout", task.Timeout}, {"message", task.Message},
 			{"review", task.Review},
 		} {
 			if field[1] != "" {
