@@ -39,6 +39,7 @@ func Summary(w io.Writer, run orchestrator.Run) {
 		}
 	}
 	table.Flush("")
+	candidates(w, run.Tasks)
 	explain(w, byStatus[orchestrator.Failed])
 	whereabouts(w, run)
 	nextSteps(w, run, byStatus)
@@ -78,6 +79,8 @@ func outcome(task orchestrator.Task) string {
 	switch {
 	case !task.Status.Final():
 		return task.Activity
+	case task.Status == orchestrator.Kept && task.Commit == "":
+		return "on " + task.Branch
 	case task.Status == orchestrator.Landed || task.Status == orchestrator.Kept:
 		return fmt.Sprintf("%.10s", task.Commit)
 	case task.Status == orchestrator.Done && task.Detail == "":
@@ -177,7 +180,7 @@ func Plan(w io.Writer, tasks []orchestrator.PlannedTask) {
 		fmt.Fprintln(w, line(task.ID))
 		for _, field := range [][2]string{
 			{"needs", strings.Join(task.Needs, ", ")}, {"item", task.Item}, {"paths", strings.Join(task.Paths, ", ")}, {"run", task.Run}, {"prompt", task.Prompt},
-			{"agent", task.Agent}, {"model", task.Model}, {"runner", task.Runner}, {"check", task.Check}, {"timeout", task.Timeout}, {"message", task.Message},
+			{"agent", task.Agent}, {"model", task.Model}, {"runner", task.Runner}, {"check", task.Check}, {"timeout", task.Timeout}, {"message", task.Message}, {"flow", task.Workflow},
 			{"review", task.Review},
 		} {
 			if field[1] != "" {
