@@ -66,6 +66,9 @@ func (c *Client) dial(ctx context.Context) (*messaging.Bus, error) {
 }
 
 func (c *Client) ensure(ctx context.Context) (*messaging.Bus, bool, error) {
+	if isOnlooker(ctx) {
+		return nil, false, ErrNoDaemon
+	}
 	bus, started, err := c.home.Ensure(ctx, c.options.Executable, c.mainCheckout(), c.daemonEnv)
 	c.link.startedDaemon = c.link.startedDaemon || started
 	return bus, started, err

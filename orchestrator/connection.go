@@ -41,6 +41,8 @@ func (l *link) drop(bus *messaging.Bus) {
 type recovery struct {
 	// hold leaves them dormant, so that a stop comes before any landing.
 	hold bool
+	// onlooker starts no daemon either.
+	onlooker bool
 	// run is the caller's own.
 	run string
 }

@@ -21,10 +21,13 @@ var (
 		.pgpass .my.cnf .s3cfg .boto .env .cache/huggingface/token .local/share/keyrings .local/share/uv/credentials
 		.claude.json .claude/.credentials.json .claude/settings.json .claude/projects .claude/shell-snapshots .anthropic .codex .gemini
 		.bashrc .bash_profile .profile .zshrc .zshenv .zprofile .bash_history .zsh_history .python_history .psql_history
-		.mozilla .thunderbird Library/Keychains Library/Cookies Library/Safari`)
+		.mozilla .thunderbird Library/Keychains Library/Cookies Library/Safari Library/Containers/com.apple.Safari
+		snap/firefox snap/chromium .var/app/org.mozilla.firefox .var/app/org.chromium.Chromium .var/app/com.google.Chrome`)
 	configSecrets = strings.Fields(`
 		gh glab-cli hub gcloud git/credentials pip/pip.conf uv/uv.toml pypoetry/auth.toml pnpm/rc composer/auth.json
-		containers/auth.json helm rclone op sops doctl anthropic github-copilot fish google-chrome chromium BraveSoftware`)
+		containers/auth.json helm rclone op sops doctl anthropic github-copilot fish google-chrome chromium BraveSoftware microsoft-edge vivaldi mozilla`)
+	// macBrowsers keep their profiles, with the dashboard's token, in Application Support.
+	macBrowsers = []string{"Google/Chrome", "Chromium", "Firefox", "BraveSoftware", "Microsoft Edge", "Arc", "Vivaldi"}
 	// secretPathVariables name files and folders that hold credentials.
 	secretPathVariables = strings.Fields(`
 		GOOGLE_APPLICATION_CREDENTIALS AWS_SHARED_CREDENTIALS_FILE AWS_CONFIG_FILE AWS_WEB_IDENTITY_TOKEN_FILE KUBECONFIG
@@ -43,6 +46,7 @@ func Secrets(env []string) []string {
 		}
 	}
 	add(proc.Getenv(env, "HOME"), homeSecrets...)
+	add(filepath.Join(proc.Getenv(env, "HOME"), "Library/Application Support"), macBrowsers...)
 	add(xdgDir(env, "XDG_CONFIG_HOME", ".config"), configSecrets...)
 	add(proc.Getenv(env, "CLAUDE_CONFIG_DIR"), ".credentials.json", ".claude.json", "settings.json", "projects")
 	add(proc.Getenv(env, "CARGO_HOME"), "credentials", "credentials.toml")

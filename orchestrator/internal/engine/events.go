@@ -25,7 +25,8 @@ func (r *run) takeEvents() (events []record.Event) {
 	}
 	for _, t := range slices.SortedFunc(maps.Keys(r.shown), func(a, b *task) int { return cmp.Compare(a.index, b.index) }) {
 		if status := t.view().State.Status; status != t.told {
-			t.told, events = status, append(events, t.event(status))
+			events = append(events, t.event(status))
+			t.told = status
 		}
 	}
 	clear(r.shown)
@@ -44,6 +45,9 @@ func (r *run) takeEvents() (events []record.Event) {
 
 func (t *task) event(status record.Status) record.Event {
 	event := record.Event{Kind: record.TaskEvent, ID: t.spec.ID, Status: status, CostUSD: t.Usage.CostUSD}
+	if t.told == record.Queued && status != record.Waiting { // the gate run that sent it back, if one did
+		event.Log = t.GateLog
+	}
 	if status.Final() {
 		event.Reason, event.Commit, event.Branch, event.Log = t.Reason, t.Commit, t.Branch, t.GateLog
 		event.Text, _, _ = strings.Cut(t.Detail, "\n")
