@@ -42,6 +42,8 @@ type Config struct {
 	GateSandbox bool      `json:"gate_sandbox"`
 	Plugins     []string  `json:"plugins"`
 	Worktrees   Worktrees `json:"worktrees"`
+	LSP         LSP       `json:"lsp"`
+	Search      Search    `json:"search"`
 
 	// Runners add up by field, where several have one name.
 	Runners []Runner `json:"runners"`

@@ -53,6 +53,7 @@ func TestDefaultsIgnoreThisProcess(t *testing.T) {
 		GateTimeout: configs.Duration(30 * time.Minute), GateParallel: 1, SetupInputs: got.SetupInputs, Parallel: 8, Retries: 2, Reflection: true,
 		Land: "merge", Regenerate: []configs.Regenerate{}, Runner: "builtin", Model: "sonnet", MaxTurns: 200,
 		PermissionMode: "acceptEdits", BudgetUSD: 20, Worktrees: configs.Worktrees{Strategy: "auto"},
+		LSP: configs.LSP{MaxServers: 4}, Search: configs.Search{Engine: "provider"},
 		MaxDepth: 3, MaxAgents: 200, Protected: got.Protected, GateSandbox: true,
 		Cron: configs.Cron{DailyBudgetUSD: 50, MaxFailures: 3, MaxWait: configs.Duration(4 * time.Hour)}, Notify: configs.Notify{Format: "slack"},
 	}
@@ -87,6 +88,8 @@ protected: ci/**
 sandbox: {domains: example.com, writable: /cache, hidden: ~/private}
 gate_sandbox: no
 worktrees: {strategy: reuse}
+lsp: {max_servers: 0}
+search: {engine: searxng, url: "http://localhost:8888"}
 gate_parallel: 3
 review: Plan
 reflection: no
@@ -107,6 +110,7 @@ nats: {url: ["tls://a:1", "nats://b"], credentials: /c, nkey: /n, token_file: /t
 		SetupInputs: []string{"a,b.json"}, Parallel: 10, GateParallel: 3, Review: "Plan", Land: "pr", Remote: "origin",
 		Regenerate: []configs.Regenerate{{Paths: []string{"Lock.json"}, Run: "npm ci"}},
 		Runner:     "builtin", Model: "gpt-4.1", MaxTurns: 1000, PermissionMode: "bypassPermissions", BudgetUSD: 0.5,
+		Search:    configs.Search{Engine: "searxng", URL: "http://localhost:8888"},
 		Worktrees: configs.Worktrees{Strategy: "reuse"}, MaxDepth: 1, MaxAgents: 5, Protected: []string{"ci/**"}, Plugins: []string{"~/mod"},
 		Sandbox: configs.Sandbox{Domains: []string{"example.com"}, Writable: []string{"/cache"}, Hidden: []string{"~/private"}},
 	}

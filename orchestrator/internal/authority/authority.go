@@ -70,6 +70,7 @@ func (p Place) Kit(config configs.Config) (*agents.Kit, error) {
 		return nil, err
 	}
 	sources := agents.KitSources{Root: p.Root, Env: p.Env, Plugins: p.Expand(config.Plugins), Tools: p.Tools, Models: Models(config), Runners: p.Runners(config)}
+	sources.Search, sources.MaxLanguageServers = agents.SearchEngine{Name: config.Search.Engine, URL: config.Search.URL}, config.LSP.MaxServers
 	if dir, err := p.stateDir(); err == nil {
 		sources.MemoryDir = filepath.Join(dir, "memory")
 	}
