@@ -46,7 +46,7 @@ func (e *entry) setFlow(key string, v yamlfile.Value, o Options) {
 		e.setCandidates(v, o)
 	case "tester":
 		fields, _ := v.Fields("agent", "model", "runner", "prompt", "timeout")
-		entrant, tester := readEntrant(fields, o)
+		entrant, tester := e.readEntrant(fields, o)
 		e.Contest.Tester, e.Contest.Advice, e.Contest.TestTimeout = entrant, tester.Prompt, tester.Timeout
 	case "document":
 		e.setDocument(v)
@@ -72,22 +72,20 @@ func (e *entry) setCandidates(v yamlfile.Value, o Options) {
 		if element.IsMap() || element.IsNull() {
 			fields, _ = element.Fields("agent", "model", "runner")
 		}
-		entrant, _ := readEntrant(fields, o)
+		entrant, _ := e.readEntrant(fields, o)
 		e.Contest.Candidates = append(e.Contest.Candidates, entrant)
 	}
 }
 
 // readEntrant reads some of a task's keys, by the same rules.
-func readEntrant(fields map[string]yamlfile.Value, o Options) (workflow.Entrant, Task) {
-	e, runner := &entry{}, ""
+func (e *entry) readEntrant(fields map[string]yamlfile.Value, o Options) (workflow.Entrant, Task) {
+	own := &entry{Task: Task{Runner: e.Runner}} // which decides what models there are
 	for _, key := range taskKeys {
 		if v, has := fields[key]; has && !v.IsNull() {
-			if e.set(key, v, o); key == "runner" {
-				runner = strings.TrimSpace(v.Text())
-			}
+			own.set(key, v, o)
 		}
 	}
-	return workflow.Entrant{Type: e.Agent, Model: e.Model, Runner: runner}, e.Task
+	return workflow.Entrant{Type: own.Agent, Model: own.Model, Runner: own.Runner}, own.Task
 }
 
 func (e *entry) setDocument(v yamlfile.Value) {

@@ -41,6 +41,13 @@ func TestSchemaKeepsItsTypes(t *testing.T) {
 	}
 }
 
+func TestCandidatesTakeTheirRunnersModels(t *testing.T) {
+	t.Parallel()
+	if _, err := parse(`[{id: t, prompt: p, runner: claude, candidates: [bad, {model: bad}]}]`); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestWorkflowMistakes(t *testing.T) {
 	t.Parallel()
 	const inputs = "inputs: {a: {default: }}\ntasks: "
