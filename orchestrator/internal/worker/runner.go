@@ -50,7 +50,7 @@ func (a *attempt) runnerSetback(err error) error {
 // suitRunner gives a runner a plain folder of its own: it writes outside the sandbox, and may hand the path to other programs.
 func (a *attempt) suitRunner(lease *worktree.Lease) {
 	if a.runner != nil {
-		lease.ReadOnly = false
+		lease.ReadOnly, lease.Folder = false, agents.LastFolder(a.transcript.entries)
 		if lease.Strategy != worktree.Clone {
 			lease.Strategy = worktree.Reuse
 		}
