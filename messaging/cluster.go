@@ -222,8 +222,9 @@ func (b *Bus) LastAsked() time.Time {
 	return time.Unix(0, b.cluster.asked.Load())
 }
 
-// LendEnv sets the fields named Env of the requests that arrive from the outside server.
-func (b *Bus) LendEnv(env func() []string) { b.cluster.env.Store(&env) }
+// Admit lets in requests from the outside server, with env in their fields named Env. Until
+// then a daemon's bus turns them away, since they do not wait for its socket to open.
+func (b *Bus) Admit(env func() []string) { b.cluster.env.Store(&env) }
 
 // Insist calls try until it ends with something other than ErrDisconnected, or ctx ends.
 // It carries a request that is safe to repeat over a broken link, an election or a takeover.

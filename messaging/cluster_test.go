@@ -126,11 +126,15 @@ func TestEnvironmentsStayOffTheCluster(t *testing.T) {
 	check(t, err)
 	defer daemon.Close()
 	check(t, errors.Join(daemon.Join(Access{URL: link.URL, Project: "shop"}), local.Join(Access{URL: link.URL, Project: "shop"})))
-	daemon.LendEnv(func() []string { return []string{"lent"} })
 	got := make(chan request, 1)
 	check(t, ask.Handle(ctx, daemon, func(_ context.Context, r request) (int, error) { got <- r; return 0, nil }))
+	far := join(t, link.URL, "shop")
+	if _, err := ask.Call(ctx, far, request{}); !errors.Is(err, ErrDisconnected) {
+		t.Fatalf("a request to a daemon that is starting: %v", err)
+	}
+	daemon.Admit(func() []string { return []string{"lent"} })
 
-	for bus, want := range map[*Bus]string{local: secret[0], join(t, link.URL, "shop"): "lent"} {
+	for bus, want := range map[*Bus]string{local: secret[0], far: "lent"} {
 		_, err := ask.Call(ctx, bus, request{secret, inner{secret}})
 		check(t, err)
 		if r := <-got; r.Env[0] != want || r.Inner.Env[0] != want {

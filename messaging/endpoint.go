@@ -73,7 +73,9 @@ func (e Endpoint[Request, Reply]) Handle(ctx context.Context, bus *Bus, handler 
 		var reply Reply
 		request, err := decode[Request](data)
 		ctx := ctx
-		if outside {
+		if outside && bus.conn != nil && bus.cluster.env.Load() == nil {
+			err = ErrDisconnected
+		} else if outside {
 			ctx, request = context.WithValue(ctx, outsideKey{}, true), withEnv(request, bus.cluster.lentEnv)
 		}
 		if err == nil {

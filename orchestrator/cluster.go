@@ -139,7 +139,11 @@ func (c *Client) awaitOrchestrator(ctx context.Context, member membership, bus *
 			return nil, err
 		}
 		holder, err := watch.Look(ctx, bus)
-		if err != nil {
+		if errors.Is(err, messaging.ErrDisconnected) && c.link.wasConnected && time.Since(since) < outagePatience && ctx.Err() == nil {
+			continue
+		} else if ctx.Err() != nil {
+			return nil, ctx.Err()
+		} else if err != nil {
 			return nil, fmt.Errorf("JetStream at %s: %v; `coppice doctor` checks it", member.Servers(), err) //nolint:errorlint // trying again would not help
 		}
 		// A clone does not take the place of a `coppice serve` unasked: it would run everybody's commands.

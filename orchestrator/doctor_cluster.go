@@ -1,7 +1,6 @@
 package orchestrator
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -14,13 +13,14 @@ import (
 	"golang.org/x/mod/semver"
 
 	"coppice/messaging"
+	"coppice/orchestrator/internal/protocol"
 )
 
 const (
-	// oldestNATS is the oldest server that the tests of messaging have been run on.
-	oldestNATS = "2.12.0"
+	// oldestNATS is the release that the tests run on.
+	oldestNATS = "2.15.0"
 	// streamsNeeded leaves a little room above a project's journals, its lease and its bundles.
-	streamsNeeded = 16
+	streamsNeeded = 20
 )
 
 // checkNATS finds nothing without a cluster. With usable unset, this clone has no daemon whose pool and jobs could be checked.
@@ -157,11 +157,12 @@ func checkReplicas(s messaging.Survey) Check {
 
 func checkHolder(ctx context.Context, bus *messaging.Bus) Check {
 	holder, err := bus.Holder(ctx)
+	_, silent := protocol.Hello.Call(ctx, bus, protocol.None{})
 	switch {
 	case err != nil:
 		return problem("orchestrator", err.Error(), "")
-	case holder.Term == 0 || holder.Released:
-		return warning("orchestrator", "there is none; the last was "+cmp.Or(holder.Place, "nowhere"), "a person starts one with `coppice serve`")
+	case silent != nil:
+		return warning("orchestrator", "none answers", "a person starts one with `coppice serve`")
 	case !holder.Movable:
 		return passed("orchestrator", holder.Place+", whose clone holds the target, so no other can take over")
 	}

@@ -68,7 +68,6 @@ func (d *daemon) inOffice(ctx context.Context, work func(context.Context) error)
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastWrites, lease.Release) })()
 	d.office.lease = lease
 	d.Log.Printf("this is the orchestrator of the project %s on %s, in term %d", d.Access.Project, d.Access.Servers(), lease.Term)
-	d.bus.LendEnv(func() []string { return d.ownEnv(ctx) })
 	if err = work(ctx); errors.Is(context.Cause(lease.Context()), messaging.ErrLeaseLost) {
 		return messaging.ErrLeaseLost
 	}
@@ -84,7 +83,8 @@ func (d *daemon) awaitLease(ctx context.Context) (*messaging.Lease, error) {
 	)
 	for ; ctx.Err() == nil; pause(ctx, leaseWatch) {
 		holder, err := watch.Look(ctx, d.bus)
-		if errors.Is(err, messaging.ErrDisconnected) {
+		if errors.Is(err, messaging.ErrDisconnected) && ctx.Err() == nil && d.IdleExit == 0 {
+			d.Log.Printf("read the lease: %v; `coppice doctor` checks JetStream", err)
 			continue
 		} else if err != nil {
 			return nil, err
@@ -198,10 +198,13 @@ func (d *daemon) clone() string {
 	return d.office.own.Clone
 }
 
-// carryOn wakes the runs that a predecessor left, which may have nobody to bring an environment.
+// carryOn opens the orchestrator to the cluster, and wakes the runs that a predecessor left, which may have nobody to bring an environment.
 // A daemon that a command started leaves that to the command, which may be a stop.
 func (d *daemon) carryOn(ctx context.Context) {
-	if d.office != nil && !d.office.own.OnDemand {
+	if d.office == nil {
+		return
+	}
+	if d.bus.Admit(func() []string { return d.ownEnv(ctx) }); !d.office.own.OnDemand {
 		go func() { _, _ = protocol.Supply.Call(ctx, d.bus, protocol.SupplyRequest{Env: d.ownEnv(ctx)}) }() // fails only as the daemon ends
 	}
 }

@@ -25,7 +25,12 @@ type Watch struct {
 
 // Look reads the lease once more.
 func (w *Watch) Look(ctx context.Context, bus *messaging.Bus) (messaging.Holder, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, 2*messaging.LeaseTime, errors.New("for longer than an election takes"))
+	defer cancel()
 	holder, err := bus.Holder(ctx)
+	if ctx.Err() != nil && !errors.Is(err, messaging.ErrDisconnected) {
+		return holder, fmt.Errorf("%w: no answer %w", messaging.ErrDisconnected, context.Cause(ctx))
+	}
 	if err != nil {
 		return holder, err
 	} else if holder.Format > record.Format {

@@ -50,10 +50,7 @@ func (e *Engine) reaim(ctx context.Context, run *record.Run, config configs.Conf
 	if !messaging.FromCluster(ctx) {
 		return nil
 	}
-	remote := config.Remote
-	if config.Land == configs.LandPR {
-		remote = cmp.Or(remote, "origin")
-	}
+	remote := remoteOf(config)
 	repo, target := e.repo.WithEnv(env), worktree.Target{Branch: run.Target, Remote: remote}
 	unreachable := repo.Fetch(ctx, target)
 	if run.PullRequest != "" { // the run goes on from the pull request's branch
@@ -72,10 +69,24 @@ func (e *Engine) reaim(ctx context.Context, run *record.Run, config configs.Conf
 	return nil
 }
 
-// catchUp learns what a predecessor in another clone has landed.
+func remoteOf(config configs.Config) string {
+	if config.Land == configs.LandPR {
+		return cmp.Or(config.Remote, "origin")
+	}
+	return config.Remote
+}
+
+// catchUp learns what a predecessor in another clone has landed, and makes the run's own branch again if that held nothing yet.
+// Where either fails, the queue says what is wrong before it lands anything.
 func (e *Engine) catchUp(r *run, fetched map[worktree.Target]bool) {
-	if e.host != nil && !fetched[r.Landing] {
-		fetched[r.Landing] = true
-		_ = e.repo.Fetch(e.ctx, r.Landing) // the queue fetches again before it lands, and says what is wrong
+	if e.host == nil {
+		return
+	}
+	if target := (worktree.Target{Branch: r.Target, Remote: remoteOf(r.config)}); !fetched[target] {
+		fetched[target] = true
+		_ = e.repo.Fetch(e.ctx, target)
+	}
+	if _, err := e.repo.Tip(e.ctx, r.Landing); err != nil && r.HasOwnBranch() && r.Landings == 0 {
+		_ = e.repo.IncludeInBranch(e.ctx, r.Landing.Branch, r.Origin)
 	}
 }
