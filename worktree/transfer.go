@@ -28,14 +28,14 @@ func (r *Repo) ReadBundle(ctx context.Context, bundle io.Reader, commit string) 
 }
 
 // ReadChange is ReadBundle for work from another machine. It also refuses objects
-// that `git fsck` would, and a commit that is not one step from its base.
+// that `git fsck` would, and a commit that does not descend from its base.
 func (r *Repo) ReadChange(ctx context.Context, bundle io.Reader, c Change) error {
-	err := r.git.ReadBundle(ctx, bundle, c.Commit, true)
-	if err == nil {
-		var parent string
-		if parent, err = r.git.Resolve(ctx, c.Commit+"^"); err == nil && parent != c.Base {
-			err = errors.New("it was not made on the base that it names")
-		}
+	descends, err := false, r.git.ReadBundle(ctx, bundle, c.Commit, true)
+	if err == nil && git.IsID(c.Base) {
+		descends, err = r.git.IsAncestor(ctx, c.Base, c.Commit)
+	}
+	if err == nil && !descends {
+		err = errors.New("it was not made on the base that it names")
 	}
 	if err != nil {
 		return fmt.Errorf("take in %.10s: %w", c.Commit, err)

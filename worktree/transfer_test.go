@@ -82,6 +82,7 @@ func TestBadChangesAreRefusedOnArrival(t *testing.T) {
 	first := from.Commit("First", map[string]string{"a": strings.Repeat("a\n", 100)})
 	second := from.Commit("Second", map[string]string{"b": "b"})
 	hook := from.Sh(`git commit-tree -m Hook -p ` + base + ` $(printf '040000 tree %s\t.git\n' $(git rev-parse HEAD^{tree}) | git mktree)`)
+	aside := from.Git("commit-tree", "-m", "Aside", "-p", base, "HEAD^{tree}")
 	good := bundleOf(t, sender, first, base)
 	flipped := bytes.Clone(good)
 	flipped[len(flipped)-30] ^= 1
@@ -96,7 +97,8 @@ func TestBadChangesAreRefusedOnArrival(t *testing.T) {
 		{"a flipped bit", flipped, Change{first, base}},
 		{"another commit", good, Change{second, base}},
 		{"a folder named .git", bundleOf(t, sender, hook, base), Change{hook, base}},
-		{"a false base", bundleOf(t, sender, second, base), Change{second, base}},
+		{"a base that is no id", good, Change{first, "HEAD"}},
+		{"a false base", bundleOf(t, sender, aside, base), Change{aside, first}},
 	} {
 		if err := receiver.ReadChange(t.Context(), bytes.NewReader(bad.bundle), bad.Change); err == nil {
 			t.Errorf("%s: it was taken", bad.name)
