@@ -27,6 +27,7 @@ type Bus struct {
 	conn    *nats.Conn
 	streams jetstream.JetStream
 	cluster *cluster
+	insists bool
 }
 
 // Dial connects to the server behind a unix socket.

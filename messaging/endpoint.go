@@ -26,7 +26,18 @@ type answer[Reply any] struct {
 
 // Call sends a request and waits for its reply, for as long as ctx lasts. A
 // Refusal or ErrDisconnected from the handler is one for the caller too.
-func (e Endpoint[Request, Reply]) Call(ctx context.Context, bus *Bus, request Request) (none Reply, err error) {
+func (e Endpoint[Request, Reply]) Call(ctx context.Context, bus *Bus, request Request) (reply Reply, err error) {
+	if !bus.insists {
+		return e.call(ctx, bus, request)
+	}
+	err = Insist(ctx, func() (err error) {
+		reply, err = e.call(ctx, bus, request)
+		return err
+	})
+	return reply, err
+}
+
+func (e Endpoint[Request, Reply]) call(ctx context.Context, bus *Bus, request Request) (none Reply, err error) {
 	data, err := e.exchange(ctx, bus, request)
 	if err != nil {
 		return none, err

@@ -78,10 +78,13 @@ func (d *draft) equip(ctx context.Context, specs []record.Spec) error {
 	if err != nil {
 		return err
 	}
+	if err := d.checkLabels(specs); err != nil {
+		return err
+	}
 	d.notices = append(d.notices, d.untrusted()...)
 	prompts := slices.ContainsFunc(specs, func(spec record.Spec) bool { return spec.Prompt != "" })
 	if prompts {
-		if err := cmp.Or(d.kitErr, d.checkRunners(specs, d.options.Env), d.withoutKey(d.checkKeys(specs, d.options.Env), d.options.Env),
+		if err := cmp.Or(d.kitErr, d.leaveToWorkers(d.checkRunners(specs, d.options.Env)), d.withoutKey(d.leaveToWorkers(d.checkKeys(specs, d.options.Env)), d.options.Env),
 			d.forWantOfTrust(d.models().Check())); err != nil {
 			return badInput(err)
 		}
@@ -122,6 +125,9 @@ func (d *draft) start(ctx context.Context) (string, error) {
 	request, err := d.startRequest(ctx)
 	if err == nil {
 		err = d.checkStrategy(ctx)
+	}
+	if err == nil {
+		err = d.sendGiven(ctx)
 	}
 	if err != nil {
 		return "", err

@@ -93,6 +93,9 @@ func (c *Client) Path(ctx context.Context, agent string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if f.task.Dir != "" && f.task.State.Worker != "" {
+		return "", fmt.Errorf("%s works in %s on the worker %s; `coppice diff` shows its work here", agent, f.task.Dir, f.task.State.Worker)
+	}
 	if f.task.Dir != "" {
 		return f.task.Dir, c.reveal(ctx, f)
 	}

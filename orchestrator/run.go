@@ -88,6 +88,8 @@ type Task struct {
 	// Type is the agent's, or "" when no model takes part.
 	Type   string `json:"type,omitempty"`
 	Parent string `json:"parent,omitempty"`
+	// Worker is the one that has, or last had, the task. It is "" for the daemon's own.
+	Worker string `json:"worker,omitempty"`
 	// Activity says what an unfinished task does or waits for.
 	Activity string    `json:"activity,omitempty"`
 	Result   string    `json:"result,omitempty"`
@@ -120,6 +122,6 @@ func taskOf(view protocol.TaskView) Task {
 		ID: view.ID, Status: Status(s.Status), Reason: string(s.Reason), Detail: s.Detail,
 		Commit: s.Commit, Branch: s.Branch, GateLog: s.GateLog, Type: view.Type, Parent: view.Parent,
 		Activity: view.Activity, Result: s.Result, Attempts: s.Attempt, CostUSD: s.Usage.CostUSD, Started: s.Started, Ended: s.Ended,
-		Candidates: candidatesOf(s.Standings),
+		Candidates: candidatesOf(s.Standings), Worker: s.Worker,
 	}
 }

@@ -55,6 +55,7 @@ type PlannedTask struct {
 	Runner  string   `json:"runner,omitempty"`
 	Item    string   `json:"item,omitempty"`
 	Paths   []string `json:"paths,omitempty"`
+	Labels  []string `json:"labels,omitempty"`
 	Check   string   `json:"check,omitempty"`
 	Message string   `json:"message,omitempty"`
 	Timeout string   `json:"timeout,omitempty"`
@@ -73,7 +74,7 @@ func (c *Client) Plan(ctx context.Context, request Request) ([]PlannedTask, erro
 	for i, s := range d.specs {
 		planned[i] = PlannedTask{
 			ID: s.ID, Needs: s.Needs, Run: s.Command, Prompt: s.Prompt, Agent: s.Type,
-			Model: s.Model, Runner: s.Runner, Item: s.Item, Paths: s.Paths, Check: s.Check, Message: s.Message, Review: s.Reviewer(d.config),
+			Model: s.Model, Runner: s.Runner, Item: s.Item, Paths: s.Paths, Labels: s.Labels, Check: s.Check, Message: s.Message, Review: s.Reviewer(d.config),
 		}
 		if planned[i].Workflow = workflow.Describe(s.Flow); s.Timeout > 0 {
 			planned[i].Timeout = s.Timeout.String()
@@ -184,7 +185,7 @@ func (d *draft) expandTasks(ctx context.Context, name string, data []byte, input
 	for i, t := range tasks {
 		specs[i] = record.Spec{
 			ID: t.ID, Group: t.Group, Item: t.Item, Needs: t.Needs, Command: t.Run, Prompt: t.Prompt,
-			Model: t.Model, Runner: t.Runner, Paths: t.Paths, Check: t.Check, Timeout: t.Timeout, Message: t.Message, Review: t.Review,
+			Model: t.Model, Runner: t.Runner, Paths: t.Paths, Labels: t.Labels, Check: t.Check, Timeout: t.Timeout, Message: t.Message, Review: t.Review,
 			Subject: record.Subject(t.ID + ": " + strings.TrimSpace(cmp.Or(t.Prompt, t.Run))),
 		}
 		if t.Prompt != "" {

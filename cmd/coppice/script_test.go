@@ -32,7 +32,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": cmdExits, "sh": cmdSh, "await": cmdAwait, "tasks": cmdTasks, "field": cmdField, "model": cmdModel,
 			"post": cmdPost, "release": cmdRelease, "connect": cmdConnect, "disconnect": cmdDisconnect, "tool": cmdTool,
-			"serve": cmdServe, "cluster": cmdCluster,
+			"serve": cmdServe, "worker": cmdWorker, "nobundles": cmdNoBundles, "cluster": cmdCluster,
 		},
 	})
 }

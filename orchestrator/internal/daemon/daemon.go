@@ -176,15 +176,19 @@ func (d *daemon) work(ctx context.Context) (err error) {
 		return err
 	}
 	d.post.InClone(d.clone())
+	cluster, member, err := d.fleet(ctx)
+	if err != nil {
+		return err
+	}
 	d.engine, err = engine.Start(ctx, engine.Options{
-		Host: d.host(),
-		Bus:  d.bus, Repo: d.repo, Pool: d.pool, Procs: d.procs, Mail: d.post, Env: d.Env, QueueDir: d.home.path("queue"), Abort: d.end,
+		Host: d.host(), Cluster: cluster,
+		Bus: d.bus, Repo: d.repo, Pool: d.pool, Procs: d.procs, Mail: d.post, Env: d.Env, QueueDir: d.home.path("queue"), Abort: d.end,
 	})
 	if err != nil {
 		return err
 	}
 	defer d.engine.Close()
-	local, workerErr := worker.Start(ctx, worker.Options{Bus: d.bus, Repo: d.repo, Pool: d.pool, Supplies: d.engine.Supplies, Log: d.Log})
+	local, workerErr := worker.Start(ctx, worker.Options{Bus: d.bus, Repo: d.repo, Pool: d.pool, Supplies: d.engine.Supplies, Log: d.Log, Member: member})
 	overlaps, overlapsErr := d.watchOverlaps(ctx)
 	defer func() {
 		d.end(errDone) // all that is closed waits for this

@@ -80,7 +80,7 @@ func (e *Engine) attemptFinished(result protocol.Result) (protocol.None, error) 
 		t.adopt(result)
 	}
 	t.Denied = slices.Compact(slices.Sorted(slices.Values(append(t.Denied, result.Denied...))))
-	t.Interrupted = result.Outcome == protocol.Mishap
+	t.Interrupted = result.Outcome == protocol.Mishap || result.Outcome == protocol.Declined && t.Interrupted
 	switch {
 	case t.Halt != nil:
 		ending := *t.Halt
@@ -97,6 +97,8 @@ func (e *Engine) attemptFinished(result protocol.Result) (protocol.None, error) 
 		e.finish(t, record.Ending{Status: record.Done})
 	case result.Outcome == protocol.Finished:
 		e.offer(t)
+	case result.Outcome == protocol.Declined:
+		e.declined(t, result.Detail)
 	case result.Outcome == protocol.Rejected:
 		e.sendBack(t, record.Failure(result.Reason, result.Detail), rejectionFeedback(result))
 	case result.Outcome == protocol.Paused:
@@ -111,6 +113,7 @@ func (e *Engine) attemptFinished(result protocol.Result) (protocol.None, error) 
 
 func (e *Engine) endLease(t *task) {
 	delete(t.run.running, t)
+	t.unseat()
 	for _, w := range t.waits {
 		w.abandon()
 	}

@@ -11,6 +11,10 @@ import (
 
 // advance starts whatever the last steps made possible, and concludes runs.
 func (e *Engine) advance() {
+	if e.fleet != nil {
+		e.countRoom()
+		defer e.giveOrders()
+	}
 	for _, r := range slices.Collect(maps.Keys(e.touched)) {
 		if r.Status != record.Running || r.repo == nil {
 			continue
@@ -55,9 +59,13 @@ func (e *Engine) dispatch(r *run) (endedOne bool) {
 		}
 	}
 	for t := range r.running {
-		if e.endWaits(t, places > 0) {
+		if e.endWaits(t, places > 0 && t.seat.on.hasRoom()) {
+			t.seat.on.occupy()
 			places--
 		}
+	}
+	if e.fleet != nil {
+		return e.place(r, places)
 	}
 	for places > 0 && len(r.ready) > 0 {
 		t := r.ready[0]
@@ -97,6 +105,9 @@ func (e *Engine) lease(t *task) {
 	t.run.running[t] = true
 	t.activity = "starting"
 	e.changed(t)
+	if e.fleet != nil { // its worker is told in answer to a poll
+		return
+	}
 	ref := t.ref()
 	e.onceStored(func() {
 		if err := protocol.Work.Put(e.ctx, e.bus, ref); err != nil {

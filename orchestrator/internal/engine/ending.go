@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
 )
 
@@ -67,6 +66,7 @@ func (e *Engine) settle(t *task, ending record.Ending) {
 	}
 	t.run.unfinished--
 	e.changed(t)
+	e.clearBundles(t)
 	e.announceEnding(t)
 	t.recallLanding()
 	t.Unreported, t.Notify, t.Asleep = t.audience(), nil, false
@@ -105,7 +105,7 @@ func (e *Engine) halt(tasks []*task, ending record.Ending) {
 			inQueue = append(inQueue, ref.ChangeID())
 		case t.run.running[t] && t.claimed:
 			e.show(t, "stopping")
-			e.onceStored(func() { _ = protocol.Cancel.Publish(e.bus, ref) }) // fails only as the daemon ends
+			e.cancel(t)
 		default:
 			e.endLease(t)
 			e.finish(t, *t.Halt)

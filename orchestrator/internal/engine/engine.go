@@ -48,6 +48,7 @@ type Engine struct {
 	outbox    []worktree.Submission
 	lines     map[worktree.Target]*line
 	alarms    alarms
+	fleet     *fleet // nil without a cluster
 	closing   bool
 	jobFiles  []string // globs of the paths that are protected in every run
 }
@@ -65,6 +66,8 @@ type Options struct {
 	Host *Host
 	// QueueDir holds the merge queue's files.
 	QueueDir string
+	// Cluster is nil when the daemon's own worker is the only one.
+	Cluster *Cluster
 	// Abort ends the daemon. The engine calls it when the store cannot be written.
 	Abort context.CancelCauseFunc
 }
@@ -73,7 +76,7 @@ type Options struct {
 func Start(ctx context.Context, o Options) (*Engine, error) {
 	e := &Engine{
 		ctx: ctx, abort: o.Abort, bus: o.Bus, repo: o.Repo, procs: o.Procs, mail: o.Mail, env: o.Env, host: o.Host,
-		wake:    make(chan struct{}, 1),
+		wake: make(chan struct{}, 1), fleet: newFleet(o.Cluster),
 		headers: map[string]record.Run{}, active: map[string]*run{}, touched: map[*run]bool{},
 		submitted: map[string]*task{}, lines: map[worktree.Target]*line{}, alarms: alarms{tasks: map[*task]bool{}},
 	}
@@ -86,7 +89,7 @@ func Start(ctx context.Context, o Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := e.recover(); err != nil {
+	if err := e.recoverAll(); err != nil {
 		e.queue.Close()
 		return nil, fmt.Errorf("recover runs: %w", err)
 	}

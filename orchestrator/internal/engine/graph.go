@@ -69,6 +69,7 @@ func (e *Engine) carryOn(t *task) {
 	commit := t.run.foundLanded[t.ref().ChangeID()]
 	switch {
 	case t.Status.Final() || t.closing: // its parent has just ended it
+	case t.seat.on != nil: // its worker has carried on meanwhile
 	case t.Status == record.Queued && commit != "":
 		e.landed(t, commit)
 	case t.Halt != nil:

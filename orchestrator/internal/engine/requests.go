@@ -32,7 +32,7 @@ func (e *Engine) listen() error {
 		protocol.StopChild.Handle(e.ctx, e.bus, eventually(e, e.stopChild)),
 		protocol.ReportRun.Handle(e.ctx, e.bus, e.reportRun),
 		protocol.MaySleep.Handle(e.ctx, e.bus, inLoop(e, e.maySleep)),
-		protocol.Finish.Handle(e.ctx, e.bus, inLoop(e, e.attemptFinished)),
+		e.serveWorkers(),
 		e.listenForOutputs(),
 		protocol.Activity.Listen(e.bus, func(notice protocol.ActivityNotice) { e.post(func() { e.observe(notice) }) }),
 	)

@@ -42,9 +42,10 @@ type run struct {
 	foundLanded map[string]string // commits by change id, from recovery
 
 	graph
-	ready      []*task        // may start when there is a place
-	running    map[*task]bool // hold a lease
-	parked     []*task        // wait for a red target to move
+	ready      []*task              // may start when there is a place
+	running    map[*task]bool       // hold a lease
+	waitlists  map[demand]*waitlist // in a cluster, the ready tasks
+	parked     []*task              // wait for a red target to move
 	unfinished int
 	spawned    int
 	announcing int
@@ -69,6 +70,7 @@ type task struct {
 	mayHaveLanded bool
 	blocked       bool // its landing waits for the user
 	standing      standing
+	seat          seat
 	children      []*task
 	waits         []wait
 	whenEnded     []func()

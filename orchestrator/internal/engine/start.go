@@ -57,6 +57,9 @@ func (e *Engine) prepare(ctx context.Context, h record.History, specs []record.S
 	}
 	for _, spec := range specs {
 		if spec.Given != nil && !spec.Given.Change.IsZero() {
+			if err := e.takeGiven(ctx, repo, spec.Given, run.Landing); err != nil {
+				return err
+			}
 			commit := spec.Given.Change.Commit
 			if err := repo.Pin(ctx, record.GivenPin(run.ID, commit), commit); err != nil {
 				return err

@@ -104,6 +104,8 @@ const (
 	Asleep
 	// Paused work waits for the end of its runner's usage limit.
 	Paused
+	// Declined leaves the task to another worker.
+	Declined
 )
 
 // Result ends an attempt. Its slot is free, and what it left is pinned.
@@ -113,6 +115,8 @@ type Result struct {
 	Reason  record.Reason     `json:"reason"`
 	Detail  string            `json:"detail"`
 	Work    worktree.Change   `json:"work"`
+	// Upload is that of Work's Parcel.
+	Upload string `json:"upload"`
 	// Unpinned is set when Work could not be read from the slot.
 	Unpinned bool     `json:"unpinned"`
 	Paths    []string `json:"paths"`

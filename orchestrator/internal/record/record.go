@@ -119,6 +119,8 @@ type Spec struct {
 	Runner      string        `json:"runner,omitempty"`
 	Check       string        `json:"check,omitempty"`
 	Timeout     time.Duration `json:"timeout,omitempty"`
+	// Labels are those that the task's worker must have.
+	Labels []string `json:"labels,omitempty"`
 	// Paths makes the task's worktree sparse, in place of those of its type.
 	Paths []string `json:"paths,omitempty"`
 	// Message is the commit's, when the user gave one; Subject is the fallback.
@@ -179,6 +181,8 @@ type Given struct {
 	Author string          `json:"author,omitempty"`
 	// ByModel is set for the kept branch of a model's task.
 	ByModel bool `json:"by_model,omitempty"`
+	// Bundle names the blob in which it came from another clone.
+	Bundle string `json:"bundle,omitempty"`
 	// Branch holds the change, so that it needs no branch of ours if it fails.
 	Branch string `json:"branch,omitempty"`
 	// Paths is set when no person asked for the landing, which may then be held for one.
@@ -197,6 +201,10 @@ type State struct {
 
 	// Attempt numbers the leases given out. A result under an older one is refused.
 	Attempt int `json:"attempt,omitempty"`
+	// Worker has, or had, the last of them. It is "" for the daemon's own.
+	Worker string `json:"worker,omitempty"`
+	// Lost holds those that ended with no result. Work that comes of them after all is put on a branch.
+	Lost []int `json:"lost,omitempty"`
 	// Underway is the last attempt in which a model took over the worktree.
 	Underway int `json:"underway,omitempty"`
 	// Returns counts the times that the change went back; Mishaps, the crashes and false starts.

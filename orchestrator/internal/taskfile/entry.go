@@ -6,10 +6,11 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"coppice/configs"
 	"coppice/internal/yamlfile"
 )
 
-var taskKeys = []string{"id", "run", "prompt", "needs", "each", "agent", "runner", "model", "check", "review", "message", "timeout", "paths"}
+var taskKeys = []string{"id", "run", "prompt", "needs", "each", "agent", "runner", "model", "check", "review", "message", "timeout", "paths", "labels"}
 
 const noTasks = `no tasks; list them under "tasks:", each with an id and a run or a prompt`
 
@@ -117,6 +118,8 @@ func (e *entry) set(key string, v yamlfile.Value, o Options) {
 				dir.Errorf("%.40q is not a folder from the repository's root; globs are not allowed", text)
 			}
 		}
+	case "labels":
+		e.Labels = configs.Labels(v)
 	case "timeout":
 		e.Timeout = v.Duration()
 	}

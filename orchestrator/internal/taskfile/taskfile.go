@@ -31,6 +31,8 @@ type Task struct {
 	Needs []string
 	// Paths, unless empty, are the only folders in the task's worktree.
 	Paths []string
+	// Labels are those that its worker must have.
+	Labels []string
 	// Timeout is zero when the file gives none.
 	Timeout time.Duration
 	Line    int

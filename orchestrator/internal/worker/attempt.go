@@ -34,6 +34,11 @@ type attempt struct {
 
 	editing editing
 
+	// In a cluster, life is the worker's, and target is the orchestrator's name for Landing.
+	life   context.Context
+	target worktree.Target
+	saved  saved
+
 	// slotUse keeps snapshots apart from moving and releasing the slot.
 	slotUse sync.Mutex
 	slot    *worktree.Slot
@@ -99,7 +104,7 @@ func (a *attempt) prepare(ctx context.Context, loadKit func() (*agents.Kit, erro
 		lease.Confine, lease.TrustsFiles = a.Confine, a.Spec.Command != "" && a.Spec.Author == nil && !a.resumes()
 	}
 	if a.keepsWork() {
-		lease.Pin = a.ref.Pin()
+		lease.Pin = a.pin()
 	}
 	a.suitRunner(&lease)
 	slot, err := a.Pool.Acquire(ctx, lease)

@@ -26,6 +26,7 @@ func (a *attempt) announceEditOf(path string, moreCommands int) {
 	a.editing.mu.Lock()
 	defer a.editing.mu.Unlock()
 	a.editing.commands += moreCommands
+	a.saved.stale.Store(true)
 	// What a task without a model wrote is about to be pinned, so it needs no snapshot.
 	wrote := moreCommands <= 0 && a.Spec.Prompt != ""
 	_ = protocol.Editing.Publish(a.Bus, protocol.EditNotice{Attempt: a.ref, Wrote: wrote, Path: path, Commands: a.editing.commands}) // at worst, a warning is missed

@@ -149,8 +149,7 @@ func (a *attempt) restore(ctx context.Context) ([]agents.Input, error) {
 			})
 		}
 	}
-	_, err := protocol.Underway.Call(context.WithoutCancel(ctx), a.Bus, a.ref)
-	return inputs, err
+	return inputs, a.takeOver(ctx)
 }
 
 // brief has an id that follows its text, so that a corrected prompt reaches a resumed agent.

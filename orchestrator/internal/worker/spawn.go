@@ -93,7 +93,10 @@ func (a *attempt) spawnInBackground(ctx context.Context, call agents.Call, spec 
 func (a *attempt) snapshot(ctx context.Context, call agents.Call) (string, error) {
 	a.slotUse.Lock()
 	defer a.slotUse.Unlock()
-	work, err := a.slot.Snapshot(ctx, a.ref.Pin()+"-"+shortHash(call.ID))
+	work, err := a.slot.Snapshot(ctx, a.handedPin(call))
+	if err == nil {
+		err = a.hand(ctx, work)
+	}
 	return cmp.Or(work.Commit, a.slot.Base()), err
 }
 
@@ -112,7 +115,7 @@ func (a *attempt) fate(ctx context.Context, child record.State) string {
 func (a *attempt) follow(ctx context.Context) string {
 	a.slotUse.Lock()
 	defer a.slotUse.Unlock()
-	tip, err := a.repo.Tip(ctx, a.Landing)
+	tip, err := a.tip(ctx)
 	moved := tip == a.slot.Base()
 	if err == nil && !moved {
 		moved, err = a.slot.MoveIfClean(ctx, tip)

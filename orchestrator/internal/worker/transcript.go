@@ -18,7 +18,9 @@ type transcript struct {
 	key   string
 	spent func(total agents.Usage)
 
-	mu       sync.Mutex
+	mu sync.Mutex
+	// before, if set, must succeed before an entry that a model will read is stored.
+	before   func() error
 	position messaging.Position
 	entries  []agents.Entry
 	total    agents.Usage
@@ -58,6 +60,11 @@ func (t *transcript) Load(context.Context) ([]agents.Entry, error) {
 func (t *transcript) Append(ctx context.Context, entries ...agents.Entry) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.before != nil && slices.ContainsFunc(entries, func(e agents.Entry) bool { return e.Kind != agents.Note("").Kind }) {
+		if err := t.before(); err != nil {
+			return err
+		}
+	}
 	// A write that is abandoned half way would leave the position unknown.
 	position, err := record.Transcripts.Append(context.WithoutCancel(ctx), t.bus, t.key, t.position, entries)
 	if err != nil {

@@ -25,12 +25,17 @@ type Options struct {
 	// Supplies returns the environment for a run's commands and models, and what loads its kit.
 	Supplies func(run string) (env []string, kit func() (*agents.Kit, error))
 	Log      *log.Logger
+	// Member is nil without a cluster.
+	Member *Membership
 }
 
 // Worker runs attempts.
 type Worker struct {
 	Options
 	runtime *agents.Runtime
+	member  *member
+	// plain is Bus for a request that is not to wait for an orchestrator.
+	plain *messaging.Bus
 
 	mu       sync.Mutex
 	attempts map[record.AttemptRef]*attempt
@@ -41,6 +46,9 @@ type Worker struct {
 // Start takes attempts until ctx ends, which also interrupts those under way.
 func Start(ctx context.Context, o Options) (*Worker, error) {
 	w := &Worker{Options: o, runtime: agents.NewRuntime(), attempts: map[record.AttemptRef]*attempt{}}
+	if o.Member != nil {
+		return w, w.join(ctx)
+	}
 	return w, errors.Join(
 		protocol.Cancel.Listen(o.Bus, w.cancel),
 		protocol.Peek.Handle(ctx, o.Bus, w.peek),

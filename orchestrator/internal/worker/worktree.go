@@ -31,7 +31,7 @@ func (a *attempt) worktreeTools() []agents.Tool {
 func (a *attempt) enterWorktree(ctx context.Context, _ agents.Call, _ struct{}) (string, error) {
 	a.slotUse.Lock()
 	defer a.slotUse.Unlock()
-	tip, err := a.repo.Tip(ctx, a.Landing)
+	tip, err := a.tip(ctx)
 	if err == nil && tip != a.slot.Base() {
 		_, err = a.slot.MoveIfClean(ctx, tip)
 	}
@@ -54,7 +54,7 @@ func (a *attempt) exitWorktree(ctx context.Context, call agents.Call, in toolbox
 	case in.Action == protocol.Land:
 		return a.landNow(ctx, call, in.Message)
 	case in.Action == protocol.Keep:
-		branch, err := a.repo.Keep(ctx, a.ref.Run, a.Spec.ID+"-kept", work.Commit, "")
+		branch, err := a.keep(ctx, work)
 		if err != nil {
 			return "", err
 		}
@@ -95,7 +95,10 @@ func (a *attempt) landNow(ctx context.Context, call agents.Call, message string)
 
 func (a *attempt) offer(ctx context.Context, call agents.Call, message string) (work worktree.Change, _ string, err error) {
 	if err = a.check(ctx); err == nil {
-		work, message, err = a.slot.Offer(ctx, a.ref.Pin()+"-"+shortHash(call.ID), message)
+		work, message, err = a.slot.Offer(ctx, a.handedPin(call), message)
+	}
+	if err == nil {
+		err = a.hand(ctx, work)
 	}
 	_, failed := errors.AsType[*setback](err)
 	if _, refused := errors.AsType[*worktree.Rejection](err); failed || refused {
@@ -108,7 +111,7 @@ func (a *attempt) shed(ctx context.Context, done worktree.Change, outcome string
 	a.slotUse.Lock()
 	defer a.slotUse.Unlock()
 	var conflicts []string
-	tip, err := a.repo.Tip(ctx, a.Landing)
+	tip, err := a.tip(ctx)
 	if err == nil {
 		conflicts, err = a.slot.Shed(ctx, done, tip)
 	}

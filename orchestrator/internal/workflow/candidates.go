@@ -82,7 +82,7 @@ func (c Contest) Expand(task record.Spec) []record.Spec {
 		candidate.ID, candidate.Group = CandidateID(task.ID, n), ""
 		candidate.Flow.Role, candidate.Flow.Of, candidate.Flow.Number = record.Candidate, task.ID, n
 		trial := record.Spec{
-			ID: TrialID(task.ID, n), Needs: []string{candidate.ID, tester.ID}, Item: task.Item, Paths: task.Paths,
+			ID: TrialID(task.ID, n), Needs: []string{candidate.ID, tester.ID}, Item: task.Item, Paths: task.Paths, Labels: task.Labels,
 			Subject: record.Subject("Test " + candidate.ID),
 			Flow:    record.Flow{Role: record.Trial, Of: task.ID, Number: n, TestTimeout: cmp.Or(c.TestTimeout, defaultTestTimeout)},
 		}
@@ -103,7 +103,7 @@ func (c Contest) tester(task record.Spec) record.Spec {
 	}
 	prompt := strings.TrimSpace(testersBrief+"\n\n"+c.Advice) + "\n\nThe work:\n\n" + task.Prompt
 	return c.Tester.apply(record.Spec{
-		ID: TesterID(task.ID), Needs: task.Needs, Item: task.Item, Paths: task.Paths, Timeout: task.Timeout,
+		ID: TesterID(task.ID), Needs: task.Needs, Item: task.Item, Paths: task.Paths, Labels: task.Labels, Timeout: task.Timeout,
 		Prompt: prompt, Type: "general-purpose", Model: task.Model, Runner: task.Runner, Subject: record.Subject("Add tests for " + task.ID),
 		Flow: record.Flow{Role: record.Tester, Of: task.ID, Document: record.TestsDocument},
 	})
