@@ -138,8 +138,11 @@ func (k *Kit) explain(r *Runner, err error) error {
 		failure.Message = "it has no valid login: " + fault.Message + "; then run `coppice resume`"
 	case runner.Limited:
 		failure.Message = "it has reached a usage limit: " + fault.Message
-		if failure.PausedUntil = fault.Reset.Round(0); !fault.Reset.After(time.Now()) {
+		switch failure.PausedUntil = fault.Reset.Round(0); {
+		case time.Since(fault.Reset) > time.Minute:
 			failure.PausedUntil = time.Now().Add(unknownReset).Round(0)
+		case time.Since(fault.Reset) > 0: // the two clocks differ a little
+			failure.PausedUntil = time.Now().Add(5 * time.Second).Round(0)
 		}
 		k.limits.Store(r.Name, failure)
 	}
