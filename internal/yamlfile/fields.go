@@ -15,7 +15,9 @@ func (v Value) Fields(known ...string) (fields map[string]Value, ok bool) {
 
 // collect adds v's entries, but for those that fields has already.
 func (v Value) collect(fields map[string]Value, known []string) bool {
+	v.note(func(p *probe) { p.knows(known) })
 	if !v.IsMap() {
+		v.note(refuse)
 		v.Errorf(`want "key: value" pairs (%s), not %s`, strings.Join(known, ", "), v.describe())
 		return false
 	}

@@ -27,6 +27,7 @@ type File struct {
 	name     string
 	root     *yaml.Node
 	mistakes []mistake
+	probe    *probe // set while Schema tries a reader
 }
 
 type mistake struct {
@@ -103,7 +104,7 @@ func (f *File) Root() Value { return f.value("", f.root) }
 
 // Errorf records a mistake on a line, or in the whole file if line is 0.
 func (f *File) Errorf(line int, format string, args ...any) {
-	if f.Full() {
+	if f.Full() || f.probe != nil {
 		return
 	}
 	err := fmt.Errorf("%s: %w", f.place(line), fmt.Errorf(format, args...))

@@ -8,7 +8,9 @@ import (
 // Named yields, in the file's order, the entries of a map whose keys are the user's own names.
 func (v Value) Named() iter.Seq2[string, Value] {
 	return func(yield func(string, Value) bool) {
+		v.note(func(p *probe) { p.named = true })
 		if !v.IsMap() && !v.IsNull() {
+			v.note(refuse)
 			v.Errorf(`want "name: value" pairs, not %s`, v.describe())
 			return
 		}

@@ -56,6 +56,7 @@ func (v Value) IsMap() bool { return v.node.Kind == yaml.MappingNode }
 
 // List returns the elements of a list. Any other value is a list of one, and null of none.
 func (v Value) List() []Value {
+	v.note(func(p *probe) { p.listed = true })
 	if v.IsNull() {
 		return nil
 	}
@@ -87,6 +88,7 @@ func (v Value) NonBlank() string {
 
 // OneOf returns the choice that v names, in any case.
 func (v Value) OneOf(choices ...string) string {
+	v.note(func(p *probe) { p.scalar = choiceSchema(choices) })
 	text, ok := v.scalar("text")
 	if !ok {
 		return ""
@@ -101,6 +103,7 @@ func (v Value) OneOf(choices ...string) string {
 
 // Int returns a decimal whole number from least to most.
 func (v Value) Int(least, most int) int {
+	v.note(func(p *probe) { p.scalar = intSchema(least, most) })
 	n, ok := v.number()
 	if ok && (n != math.Trunc(n) || n < float64(least) || n > float64(most)) {
 		v.Errorf("want a whole number from %d to %d, not %s", least, most, v.node.Value)
@@ -111,6 +114,7 @@ func (v Value) Int(least, most int) int {
 
 // Amount returns a number that is not negative.
 func (v Value) Amount() float64 {
+	v.note(func(p *probe) { p.scalar = amountSchema() })
 	n, _ := v.number()
 	if n < 0 {
 		v.Errorf("want 0 or more, not %s", v.node.Value)
@@ -122,6 +126,7 @@ func (v Value) Amount() float64 {
 // Duration returns a positive duration. A bare number is refused, since some
 // tools mean seconds by it and others minutes.
 func (v Value) Duration() time.Duration {
+	v.note(func(p *probe) { p.scalar = durationSchema() })
 	text, ok := v.scalar("a duration")
 	if !ok {
 		return 0
@@ -148,8 +153,10 @@ func (v Value) number() (float64, bool) {
 }
 
 func (v Value) scalar(want string) (string, bool) {
+	v.note(anyScalar)
 	switch {
 	case v.node.Kind != yaml.ScalarNode:
+		v.note(refuse)
 		hint := ""
 		if v.node.Style&yaml.FlowStyle != 0 && want == "text" {
 			hint = "; if the brackets are part of it, put it in quotes"
