@@ -11,8 +11,10 @@ type Config struct {
 	Gate        string   `json:"gate"`
 	GateTimeout Duration `json:"gate_timeout"`
 	// GateParallel is how many stacks may be under test at once.
-	GateParallel int    `json:"gate_parallel"`
-	Setup        string `json:"setup"`
+	GateParallel int `json:"gate_parallel"`
+	// GateLabels, in a cluster, sends the gate to a worker that has them.
+	GateLabels []string `json:"gate_labels"`
+	Setup      string   `json:"setup"`
 	// SetupInputs holds globs over paths from the repository's root.
 	SetupInputs []string `json:"setup_inputs"`
 	Parallel    int      `json:"parallel"`
@@ -62,6 +64,7 @@ type Config struct {
 	// Project is the repository's name on the server that NATS names.
 	Project string `json:"project" cbor:"-"`
 	NATS    NATS   `json:"nats" cbor:"-"`
+	Worker  Worker `json:"worker" cbor:"-"`
 }
 
 // Permissions holds the rules of all sources together.

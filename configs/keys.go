@@ -18,9 +18,10 @@ var keys = []key{
 	newKey("gate", "", command).withFlag("the test `COMMAND` that every change must pass; \"\" for none"),
 	newKey("gate_timeout", Duration(30*time.Minute), duration).withFlag("the `DURATION` after which a gate run is ended"),
 	newKey("gate_parallel", 1, between(1, 64)).withFlag("test up to `N` stacks at once, each on the one before"),
+	newKey("gate_labels", []string{}, Labels),
 	newKey("setup", "", command).withFlag("the `COMMAND` that prepares a new worktree"),
 	newKey("setup_inputs", manifests(), globs).fileOnly(),
-	newKey("parallel", 8, between(1, 10_000)).withFlag("let `N` agents work at once"),
+	newKey("parallel", 8, between(1, maxParallel)).withFlag("let `N` agents work at once"),
 	newKey("retries", 2, between(0, 100)).withFlag("send a change back to its author at most `N` times"),
 	newKey("review", "", text).withFlagNamed("reviewer", "have a read-only agent of this `TYPE` judge each change before the queue"),
 	newKey("reflection", true, boolean).withFlag("`WHETHER` an author must explain a red gate before it edits: true or false"),
@@ -73,6 +74,10 @@ var keys = []key{
 	newKey("nats.tls.cert", "", optionalPath).needsTrust(always),
 	newKey("nats.tls.key", "", optionalPath).needsTrust(always),
 	newKey("nats.replicas", 0, between(0, 5)).needsTrust(always),
+	newKey("worker.parallel", 8, between(0, maxParallel)),
+	newKey("worker.labels", []string{}, Labels),
+	newKey("worker.gates", false, boolean).needsTrust(always),
+	newKey("worker.lease", Duration(DefaultLease), lease),
 }
 
 // key is one setting. A dot in its name is a level of nesting in the file.

@@ -57,6 +57,7 @@ func TestDefaultsIgnoreThisProcess(t *testing.T) {
 		MaxDepth: 3, MaxAgents: 200, Protected: got.Protected, GateSandbox: true,
 		Cron: configs.Cron{DailyBudgetUSD: 50, MaxFailures: 3, MaxWait: configs.Duration(4 * time.Hour)}, Notify: configs.Notify{Format: "slack"},
 	}
+	want.GateLabels, want.Worker = []string{}, configs.Worker{Parallel: 8, Labels: []string{}, Lease: configs.Duration(20 * time.Second)}
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); err != nil || diff != "" || got.SetupInputs[0] != "**/go.mod" {
 		t.Errorf("error %v, diff %s", err, diff)
 	}
@@ -104,6 +105,8 @@ runners: {pi: {kind: command, command: [pi, "{{prompt}}"], env: {A: b}, files: [
 models: {small: {context: 4096}}
 project: shop
 nats: {url: ["tls://a:1", "nats://b"], credentials: /c, nkey: /n, token_file: /t, tls: {ca: /ca, cert: /cert, key: /key}, replicas: 5}
+worker: {parallel: 0, labels: [linux, "gpu,linux"], gates: yes, lease: 5s}
+gate_labels: linux
 `})
 	want := configs.Config{
 		Target: "1.10", Gate: "true", GateTimeout: configs.Duration(90 * time.Minute), Setup: "npm ci",
@@ -125,6 +128,8 @@ nats: {url: ["tls://a:1", "nats://b"], credentials: /c, nkey: /n, token_file: /t
 	want.NATS = configs.NATS{
 		URL: "tls://a:1,nats://b", Credentials: "/c", NKey: "/n", TokenFile: "/t", TLS: configs.TLS{CA: "/ca", Cert: "/cert", Key: "/key"}, Replicas: 5,
 	}
+	want.GateLabels = []string{"linux"}
+	want.Worker = configs.Worker{Labels: []string{"gpu", "linux"}, Gates: true, Lease: configs.Duration(5 * time.Second)}
 	want.Notify = configs.Notify{Desktop: true, Webhook: "${HOOK}", Format: "ntfy", Command: "mail"}
 	want.FallbackModel, want.Providers = "small", []configs.Provider{{Name: "local", URL: "http://localhost/v1", API: "chat"}}
 	want.Aliases, want.Models = []configs.Alias{{Name: "small", Model: "local/tiny"}}, []configs.ModelSpec{{Name: "small", Context: 4096}}

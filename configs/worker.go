@@ -92,6 +92,3 @@ func (w Worker) With(parallel *int, labels []string, gates bool) (Worker, error)
 	}
 	return w, nil
 }
-
-// DefaultWorker is what a machine takes on unless it is told otherwise.
-func DefaultWorker() Worker { return Worker{Parallel: 8, Lease: Duration(DefaultLease)} }

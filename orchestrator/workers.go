@@ -11,8 +11,6 @@ import (
 	"time"
 
 	"coppice/agents"
-	"coppice/configs"
-	"coppice/internal/proc"
 	"coppice/internal/sandbox"
 	"coppice/messaging"
 	"coppice/orchestrator/internal/courier"
@@ -49,11 +47,10 @@ func (c *Client) Work(ctx context.Context, o WorkerOptions, logTo io.Writer) err
 	if s.config.NATS.URL == "" {
 		return badInput(errNoCluster)
 	}
-	offer, err := configs.DefaultWorker().With(o.Parallel, o.Labels, o.Gates)
-	if err != nil {
+	if s.config.Worker, err = s.config.Worker.With(o.Parallel, o.Labels, o.Gates); err != nil {
 		return badInput(err)
 	}
-	machine := &worker.Machine{Place: c.place, Config: s.config, Offer: offer}
+	machine := &worker.Machine{Place: c.place, Config: s.config}
 	if err := sandbox.Available(ctx, c.procs, c.options.Env); err != nil {
 		c.options.Warn("there is no sandbox, so models' commands that are not read-only will ask, and checks and gates run unconfined: " + err.Error())
 	} else {
@@ -124,7 +121,7 @@ func (d *draft) checkLabels(specs []record.Spec) error {
 		return nil
 	}
 	check := func(who string, labels []string) error {
-		if lacking := slices.DeleteFunc(slices.Clone(labels), func(l string) bool { return slices.Contains([]string{}, l) }); len(lacking) > 0 {
+		if lacking := slices.DeleteFunc(slices.Clone(labels), func(l string) bool { return slices.Contains(d.config.Worker.Labels, l) }); len(lacking) > 0 {
 			return badInput(fmt.Errorf("%s needs a worker labelled %s; set nats.url to use workers, or give this machine the labels in worker.labels", who, strings.Join(lacking, ", ")))
 		}
 		return nil
@@ -137,12 +134,12 @@ func (d *draft) checkLabels(specs []record.Spec) error {
 	if d.config.Gate == "" {
 		return nil
 	}
-	return check("the gate", nil)
+	return check("the gate", d.config.GateLabels)
 }
 
 // leaveToWorkers turns a missing key or program into a notice in a cluster, where another machine may have it.
 func (d *draft) leaveToWorkers(err error) error {
-	if d.config.NATS.URL == "" || !errors.Is(err, agents.ErrNoKey) && !errors.Is(err, proc.ErrNotFound) {
+	if d.config.NATS.URL == "" || !errors.Is(err, agents.ErrNoKey) && !errors.Is(err, agents.ErrNoProgram) {
 		return err
 	}
 	d.notices = append(d.notices, "prompts wait for a worker that has what this machine lacks: "+err.Error())

@@ -3,7 +3,6 @@ package daemon
 import (
 	"context"
 
-	"coppice/configs"
 	"coppice/orchestrator/internal/courier"
 	"coppice/orchestrator/internal/engine"
 	"coppice/orchestrator/internal/worker"
@@ -14,6 +13,11 @@ func (d *daemon) fleet(ctx context.Context) (*engine.Cluster, *worker.Membership
 	if !d.bus.Clustered() {
 		return nil, nil, nil
 	}
-	own := &worker.Membership{Worker: offerOf("", d.Build.Version, configs.DefaultWorker()), Courier: courier.Courier{Bus: d.bus, Repo: d.repo}}
+	config, err := d.JobsPlace.Settings()
+	if err != nil {
+		return nil, nil, err
+	}
+	config.Worker.Gates = false // those that it is to run need no worker
+	own := &worker.Membership{Worker: offerOf("", d.Build.Version, config.Worker), Courier: courier.Courier{Bus: d.bus, Repo: d.repo}}
 	return &engine.Cluster{Own: own.Name, Courier: own.Courier}, own, courier.Bundles.Create(ctx, d.bus)
 }

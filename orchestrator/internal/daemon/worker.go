@@ -94,7 +94,7 @@ func Work(ctx context.Context, o WorkerOptions) error {
 		o.Log.Print(problem)
 	}
 	member := &worker.Membership{
-		Worker: offerOf(o.Name, o.Version, o.Machine.Offer), Courier: courier.Courier{Bus: o.Bus, Repo: repo}, Machine: o.Machine,
+		Worker: offerOf(o.Name, o.Version, o.Machine.Config.Worker), Courier: courier.Courier{Bus: o.Bus, Repo: repo}, Machine: o.Machine,
 	}
 	member.Succeeds = home.succeed(member.Name)
 	w, err := worker.Start(life, worker.Options{Bus: o.Bus, Repo: repo, Pool: pool, Supplies: o.Machine.Supplies, Log: o.Log, Member: member})

@@ -90,7 +90,7 @@ type judge struct {
 }
 
 func (e *Engine) judgeOf(r *run) worktree.Judge {
-	if e.fleet == nil || len([]string{}) == 0 {
+	if e.fleet == nil || len(r.config.GateLabels) == 0 {
 		return nil
 	}
 	return judge{e, r.JobVariables()}

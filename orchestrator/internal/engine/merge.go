@@ -29,7 +29,7 @@ func (e *Engine) submit(t *task) {
 		ID: t.ref().ChangeID(), Run: r.ID, Task: t.spec.ID,
 		Change: t.Work, Message: t.Message, Target: r.Landing, Gate: r.gate(), MayHaveLanded: t.mayHaveLanded, ByModel: t.spec.ByModel(),
 	}
-	submission.Gate.Judge, submission.Gate.Labels = e.judgeOf(r), []string{}
+	submission.Gate.Judge, submission.Gate.Labels = e.judgeOf(r), r.config.GateLabels
 	if t.spec.Given != nil {
 		submission.Author = t.spec.Given.Author
 	}

@@ -18,7 +18,6 @@ const bypass = "bypassPermissions"
 type Machine struct {
 	Place  authority.Place
 	Config configs.Config
-	Offer  configs.Worker
 	// Confine is nil if there is no sandbox.
 	Confine *worktree.Confinement
 
