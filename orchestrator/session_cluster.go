@@ -14,6 +14,9 @@ import (
 // presenceEvery is how often a session on a cluster says that it is still there.
 const presenceEvery = 5 * time.Second
 
+// Elsewhere reports whether the session joined a cluster from another clone than the orchestrator's, where it can get no worktree.
+func (s *Session) Elsewhere() bool { return s.joined.Elsewhere }
+
 // locate adds to a join what an orchestrator on another machine cannot see. It also frees
 // the names of this clone's sessions that were killed, which that would notice only later.
 func (c *Client) locate(ctx context.Context, request *protocol.JoinRequest) error {

@@ -57,11 +57,10 @@ func (a *app) runSession(ctx context.Context, client *orchestrator.Client, name 
 		return err
 	}
 	defer session.Close()
-	tree, err := session.Enter(ctx)
+	tree, err := a.seat(ctx, client, session, land)
 	if err != nil {
 		return err
 	}
-	a.warn(fmt.Sprintf("the session %s works in %s, from the tip of %s", session.Name(), tree.Dir, tree.Target))
 	if filepath.Base(command[0]) == "claude" && slices.ContainsFunc(command, func(arg string) bool { return strings.HasPrefix(arg, "--settings") }) {
 		a.warn("your --settings replaces the mail hook, so mail is announced only by Coppice's tools")
 	}
@@ -82,6 +81,8 @@ func (a *app) runSession(ctx context.Context, client *orchestrator.Client, name 
 	})
 	if err != nil {
 		return usageError(err)
+	} else if session.Elsewhere() {
+		return exitCode(code)
 	}
 	interruptible, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
@@ -93,6 +94,19 @@ func (a *app) runSession(ctx context.Context, client *orchestrator.Client, name 
 		code = exitFailed
 	}
 	return exitCode(code)
+}
+
+// seat gives the session a worktree. Only the orchestrator's clone has any, so in another it stays in the checkout.
+func (a *app) seat(ctx context.Context, client *orchestrator.Client, session *orchestrator.Session, land bool) (orchestrator.Worktree, error) {
+	if session.Elsewhere() && !land && client.Root() != "" {
+		a.warn(fmt.Sprintf("the orchestrator is in another clone, so the session %s works in this checkout; `coppice land BRANCH` lands what it commits", session.Name()))
+		return orchestrator.Worktree{Dir: client.Root()}, nil
+	}
+	tree, err := session.Enter(ctx)
+	if err == nil {
+		a.warn(fmt.Sprintf("the session %s works in %s, from the tip of %s", session.Name(), tree.Dir, tree.Target))
+	}
+	return tree, err
 }
 
 // attend runs the program to its end. It also reports whether this process was told to end.
