@@ -90,7 +90,7 @@ func (a *app) root() *cobra.Command {
 		a.findingsCommand(), a.artifactsCommand())
 	group("Talk:", a.agentsCommand(), a.sendCommand(), a.mailCommand(), a.attachCommand(), a.sessionCommand(), a.mcpCommand())
 	group("Decide:", a.inboxCommand(), a.approveCommand(), a.denyCommand(), a.answerCommand(), a.dismissCommand(), a.permissionsCommand(), a.trustCommand())
-	group("Set up and maintain:", a.demoCommand(), a.initCommand(), a.configCommand(), a.doctorCommand(), a.evalCommand(), a.gcCommand(),
+	group("Set up and maintain:", a.demoCommand(), a.initCommand(), a.configCommand(), a.schemaCommand(), a.doctorCommand(), a.evalCommand(), a.gcCommand(),
 		a.serveCommand(), a.workerCommand(), a.workersCommand(), a.daemonCommand(), a.versionCommand())
 	root.AddCommand(a.hookCommand())
 	a.completeNames(root)
