@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -60,11 +59,10 @@ func (a *app) warn(text string) { fmt.Fprintln(a.stderr, "coppice:", display.Tex
 // show prints a result: as JSON if that was asked for, else through plain.
 func show[T any](a *app, result T, plain func(io.Writer, T)) error {
 	if !a.json {
-		plain(a.stdout, result)
+		plain(display.On(a.stdout), result)
 		return nil
 	}
-	encoder := json.NewEncoder(a.stdout)
-	encoder.SetEscapeHTML(false)
+	encoder := display.JSON(a.stdout)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(result)
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
@@ -25,7 +24,7 @@ func (a *app) attachCommand() *cobra.Command {
 			return client.Attach(ctx, args[0], typedLines(), func(entry orchestrator.LogEntry) {
 				switch text := display.Text(strings.TrimSuffix(entry.Text, "\n")); {
 				case a.json:
-					_ = json.NewEncoder(a.stdout).Encode(entry) // a closed pipe ends the process by itself
+					_ = display.JSON(a.stdout).Encode(entry) // a closed pipe ends the process by itself
 				case entry.Kind == "mail":
 					fmt.Fprintln(a.stdout, "To you:", text)
 				default:

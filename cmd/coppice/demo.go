@@ -67,7 +67,7 @@ func (a *app) playDemo(ctx context.Context, stage *demo.Stage) (err error) {
 		return err
 	}
 	fmt.Fprintln(a.stdout, "\n$ git log --stat")
-	return stage.Git(ctx, a.stdout, "log", "--stat", "--format=%h %s")
+	return stage.Git(ctx, a.stdout, "log", "--no-color", "--stat", "--format=%h %s")
 }
 
 // prompt passes the run's progress on to the script, some of whose turns wait for it.

@@ -31,7 +31,7 @@ func (a *app) diffCommand() *cobra.Command {
 			}
 			return show(a, diffResult{Task: args[0], Diff: patch.String()}, func(w io.Writer, result diffResult) {
 				if term.IsTerminal(int(a.stdout.Fd())) { // in a pipe, the patch must stay exact
-					result.Diff = display.Text(result.Diff)
+					result.Diff = display.Exact(result.Diff)
 				}
 				fmt.Fprint(w, result.Diff)
 			})

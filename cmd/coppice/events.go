@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -31,7 +30,7 @@ func (a *app) eventsCommand() *cobra.Command {
 				case !a.json:
 					display.Event(a.stdout, event)
 				case request.Follow:
-					_ = json.NewEncoder(a.stdout).Encode(event) // a closed pipe ends the process by itself
+					_ = display.JSON(a.stdout).Encode(event) // a closed pipe ends the process by itself
 				default:
 					events = append(events, event)
 				}

@@ -30,7 +30,7 @@ func (a *app) findingsCommand() *cobra.Command {
 				return err
 			}
 			if sarif {
-				err = orchestrator.WriteSARIF(a.stdout, found)
+				err = orchestrator.WriteSARIF(display.Escaped{Out: a.stdout}, found)
 			} else {
 				err = show(a, found, printFindings)
 			}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -27,7 +26,7 @@ func (a *app) logsCommand() *cobra.Command {
 				case !a.json:
 					fmt.Fprintln(a.stdout, display.Text(strings.TrimSuffix(entry.Text, "\n")))
 				case follow:
-					_ = json.NewEncoder(a.stdout).Encode(entry) // a closed pipe ends the process by itself
+					_ = display.JSON(a.stdout).Encode(entry) // a closed pipe ends the process by itself
 				default:
 					entries = append(entries, entry)
 				}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"coppice/cmd/coppice/internal/display"
 	"coppice/orchestrator"
 )
 
@@ -24,9 +25,9 @@ func (a *app) serveCommand() *cobra.Command {
 				}
 			}
 			if takeOver {
-				return client.TakeOver(ctx, a.stderr)
+				return client.TakeOver(ctx, display.On(a.stderr))
 			}
-			return client.Serve(ctx, a.stderr, idleExit.Duration)
+			return client.Serve(ctx, display.On(a.stderr), idleExit.Duration)
 		}),
 	}
 	cmd.Flags().Var(&idleExit, "idle-exit", "end after this long with no run, job or client")

@@ -17,9 +17,9 @@ func AddedJob(w io.Writer, job orchestrator.Job) {
 	if job.Once {
 		words, more = "once, at the first slot of: "+words, 0
 	}
-	fmt.Fprintf(w, "Job %s fires %s (%s).\n", job.Name, words, job.TZ)
+	fmt.Fprintf(w, "Job %s fires %s (%s).\n", job.Name, words, line(job.TZ))
 	if job.PausedFor != "" {
-		fmt.Fprintf(w, "It is paused: %s.\n", job.PausedFor)
+		fmt.Fprintf(w, "It is paused: %s.\n", line(job.PausedFor))
 	}
 	if job.Next == nil {
 		return
@@ -50,7 +50,7 @@ func Jobs(w io.Writer, jobs []orchestrator.Job) {
 	table.Flush("There is no job.")
 	for _, job := range jobs {
 		if job.Status == "paused" {
-			fmt.Fprintf(w, "%s is paused: %s.\n", job.Name, job.PausedFor)
+			fmt.Fprintf(w, "%s is paused: %s.\n", job.Name, line(job.PausedFor))
 		}
 	}
 }

@@ -129,7 +129,7 @@ func (p *Progress) draw(events []string) {
 		if err != nil || width == 0 {
 			width, height = 80, 24
 		}
-		for _, row := range panel(p.run, max(1, height-6)) {
+		for _, row := range panel(p.run, max(1, height-6), width) {
 			frame.WriteString(ansi.Truncate(row, width-1, "…") + "\n") // a wrapped row could not be erased
 			p.panelRows++
 		}
@@ -166,13 +166,13 @@ func (p *Progress) Close() {
 }
 
 // panel has a row for each agent at work, up to room, then the queue and the totals.
-func panel(run orchestrator.Run, room int) []string {
+func panel(run orchestrator.Run, room, width int) []string {
 	byStatus := groupByStatus(run)
 	running, queued := slices.Concat(byStatus[orchestrator.Waiting], byStatus[orchestrator.Running]), byStatus[orchestrator.Queued]
 	var text strings.Builder
 	table := NewTable(&text)
 	for _, task := range running[:min(len(running), room)] {
-		table.Row("  "+ansi.Truncate(line(label(task)), 48, "…"), elapsed(task.Started, time.Time{}), task.Activity)
+		table.Row("  "+ansi.Truncate(line(label(task)), min(48, max(8, width/2-4)), "…"), elapsed(task.Started, time.Time{}), task.Activity)
 	}
 	if len(running) > room {
 		table.Row(fmt.Sprintf("  and %d more", len(running)-room))

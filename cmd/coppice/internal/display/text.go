@@ -3,11 +3,8 @@ package display
 
 import (
 	"fmt"
-	"io"
 	"strings"
-	"text/tabwriter"
 	"time"
-	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -17,12 +14,17 @@ import (
 // Text makes what a command or a model wrote safe to show: no escape sequence,
 // and no control character but newline and tab.
 func Text(text string) string {
+	var stripped strings.Builder
+	for line := range strings.Lines(strings.ToValidUTF8(text, "\uFFFD")) { // a sequence with no end would hide all that follows
+		body := strings.TrimSuffix(line, "\n")
+		stripped.WriteString(ansi.Strip(body) + line[len(body):])
+	}
 	return strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+		if acts(r) {
 			return -1
 		}
 		return r
-	}, ansi.Strip(strings.ToValidUTF8(text, "\uFFFD")))
+	}, stripped.String())
 }
 
 // line is Text on one line.
@@ -56,36 +58,4 @@ func count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// Table aligns rows of text from anywhere.
-type Table struct {
-	out     io.Writer
-	aligned *tabwriter.Writer
-	header  []string
-	rows    int
-}
-
-// NewTable returns a table whose header appears with its first row.
-func NewTable(w io.Writer, header ...string) *Table {
-	return &Table{out: w, aligned: tabwriter.NewWriter(w, 0, 0, 2, ' ', 0), header: header}
-}
-
-// Row adds a row.
-func (t *Table) Row(cells ...string) {
-	if t.rows++; t.rows == 1 && t.header != nil {
-		fmt.Fprintln(t.aligned, strings.Join(t.header, "\t"))
-	}
-	for i, cell := range cells {
-		cells[i] = line(cell)
-	}
-	fmt.Fprintln(t.aligned, strings.TrimRight(strings.Join(cells, "\t"), "\t"))
-}
-
-// Flush writes the table, or ifEmpty in place of one with no rows.
-func (t *Table) Flush(ifEmpty string) {
-	_ = t.aligned.Flush() // as for any other print
-	if t.rows == 0 && ifEmpty != "" {
-		fmt.Fprintln(t.out, ifEmpty)
-	}
 }
