@@ -64,7 +64,10 @@ type Config struct {
 	// Project is the repository's name on the server that NATS names.
 	Project string `json:"project" cbor:"-"`
 	NATS    NATS   `json:"nats" cbor:"-"`
-	Worker  Worker `json:"worker" cbor:"-"`
+
+	Metrics Metrics `json:"metrics" cbor:"-"`
+	Traces  Traces  `json:"traces" cbor:"-"`
+	Worker  Worker  `json:"worker" cbor:"-"`
 }
 
 // Permissions holds the rules of all sources together.

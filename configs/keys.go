@@ -65,6 +65,8 @@ var keys = []key{
 	newKey("notify.webhook", "", webhook).needsTrust(always),
 	newKey("notify.format", "slack", oneOf("slack", "ntfy")).needsTrust(always),
 	newKey("notify.command", "", command).needsTrust(always),
+	newKey("metrics.listen", "", listenAddress).needsTrust(always),
+	newKey("traces.endpoint", "", collectorURL).needsTrust(always),
 	newKey("project", "", projectName).needsTrust(always),
 	newKey("nats.url", "", natsURL).needsTrust(always).hidingPasswords(),
 	newKey("nats.credentials", "", optionalPath).needsTrust(always),

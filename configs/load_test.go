@@ -103,6 +103,8 @@ providers: {local: {url: "http://localhost/v1"}}
 aliases: {small: local/tiny}
 runners: {pi: {kind: command, command: [pi, "{{prompt}}"], env: {A: b}, files: [.pi/], model: m, silence: 1m}}
 models: {small: {context: 4096}}
+metrics: {listen: 9464}
+traces: {endpoint: "http://localhost:4318"}
 project: shop
 nats: {url: ["tls://a:1", "nats://b"], credentials: /c, nkey: /n, token_file: /t, tls: {ca: /ca, cert: /cert, key: /key}, replicas: 5}
 worker: {parallel: 0, labels: [linux, "gpu,linux"], gates: yes, lease: 5s}
@@ -125,6 +127,7 @@ gate_labels: linux
 	}}
 	want.Keys, want.Sandbox.Hidden = configs.Keys{File: "~/keys", Command: "pass"}, append(want.Sandbox.Hidden, "~/keys")
 	want.Project, want.Sandbox.Hidden = "shop", append(want.Sandbox.Hidden, "/c", "/n", "/t", "/cert", "/key")
+	want.Metrics.Listen, want.Traces.Endpoint = "9464", "http://localhost:4318"
 	want.NATS = configs.NATS{
 		URL: "tls://a:1,nats://b", Credentials: "/c", NKey: "/n", TokenFile: "/t", TLS: configs.TLS{CA: "/ca", Cert: "/cert", Key: "/key"}, Replicas: 5,
 	}

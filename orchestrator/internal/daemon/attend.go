@@ -42,7 +42,8 @@ func (d *daemon) attend(ctx context.Context) error {
 				listener = again
 			}
 		}
-		if runs, _ := d.engine.ActiveRuns(); runs > 0 || d.jobs.Active() > 0 || d.server.Connections() > 1 || d.bus.LastAsked().After(busy) {
+		if runs, _ := d.engine.ActiveRuns(); runs > 0 || d.jobs.Active() > 0 || d.server.Connections() > 1 || d.bus.LastAsked().After(busy) ||
+			d.telemetry.Scraped().After(busy) {
 			busy = time.Now()
 		}
 		if d.IdleExit > 0 && time.Since(busy) > d.IdleExit {

@@ -21,6 +21,7 @@ import (
 	"coppice/orchestrator/internal/record"
 	"coppice/orchestrator/internal/sessionslot"
 	"coppice/orchestrator/internal/tasklist"
+	"coppice/orchestrator/internal/telemetry"
 	"coppice/orchestrator/internal/worker"
 	"coppice/worktree"
 )
@@ -71,6 +72,8 @@ type daemon struct {
 	outputs *outputs.Store
 	engine  *engine.Engine
 	jobs    *jobs.Service
+
+	telemetry *telemetry.Recorder
 }
 
 // Serve runs the daemon until it is told to stop, falls idle or ctx ends. In
@@ -180,8 +183,10 @@ func (d *daemon) work(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	d.startTelemetry()
+	defer d.telemetry.Close()
 	d.engine, err = engine.Start(ctx, engine.Options{
-		Host: d.host(), Cluster: cluster,
+		Host: d.host(), Telemetry: d.telemetry, Cluster: cluster,
 		Bus: d.bus, Repo: d.repo, Pool: d.pool, Procs: d.procs, Mail: d.post, Env: d.Env, QueueDir: d.home.path("queue"), Abort: d.end,
 	})
 	if err != nil {

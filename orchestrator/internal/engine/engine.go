@@ -12,6 +12,7 @@ import (
 	"coppice/messaging"
 	"coppice/orchestrator/internal/post"
 	"coppice/orchestrator/internal/record"
+	"coppice/orchestrator/internal/telemetry"
 	"coppice/worktree"
 )
 
@@ -26,6 +27,7 @@ type Engine struct {
 	mail  *post.Office
 	env   []string
 	host  *Host
+	meter *telemetry.Recorder
 
 	mu         sync.Mutex
 	steps      []func()
@@ -64,6 +66,8 @@ type Options struct {
 	Env []string
 	// Host is nil without a cluster.
 	Host *Host
+	// Telemetry is told of all that is stored.
+	Telemetry *telemetry.Recorder
 	// QueueDir holds the merge queue's files.
 	QueueDir string
 	// Cluster is nil when the daemon's own worker is the only one.
@@ -75,7 +79,7 @@ type Options struct {
 // Start recovers what an earlier daemon left, and works until ctx ends.
 func Start(ctx context.Context, o Options) (*Engine, error) {
 	e := &Engine{
-		ctx: ctx, abort: o.Abort, bus: o.Bus, repo: o.Repo, procs: o.Procs, mail: o.Mail, env: o.Env, host: o.Host,
+		ctx: ctx, abort: o.Abort, bus: o.Bus, repo: o.Repo, procs: o.Procs, mail: o.Mail, env: o.Env, host: o.Host, meter: o.Telemetry,
 		wake: make(chan struct{}, 1), fleet: newFleet(o.Cluster),
 		headers: map[string]record.Run{}, active: map[string]*run{}, touched: map[*run]bool{},
 		submitted: map[string]*task{}, lines: map[worktree.Target]*line{}, alarms: alarms{tasks: map[*task]bool{}},
@@ -132,7 +136,7 @@ func (e *Engine) loop() {
 
 func (e *Engine) commit() error {
 	for r := range e.touched {
-		if err := r.store(e.ctx, e.bus); err != nil {
+		if err := r.store(e.ctx, e.bus, e.meter.Stored); err != nil {
 			return err
 		}
 		e.headers[r.ID] = r.Run

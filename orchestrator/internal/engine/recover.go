@@ -31,6 +31,7 @@ func (e *Engine) recover() error {
 		if err != nil {
 			return err
 		}
+		e.meter.Recovered(history)
 		r := newRun(history)
 		e.catchUp(r, fetched)
 		if err := e.salvage(r); err != nil {

@@ -165,7 +165,7 @@ func (e *Engine) notify(r *run, text string) {
 }
 
 // store writes what changed since the last call, as one record.
-func (r *run) store(ctx context.Context, bus *messaging.Bus) error {
+func (r *run) store(ctx context.Context, bus *messaging.Bus, stored func(before record.Run, update record.Update)) error {
 	update := r.unstored
 	update.Events = r.takeEvents()
 	if r.Run == r.stored && len(r.dirty) == 0 && update.Settings == nil && update.Events == nil {
@@ -179,6 +179,7 @@ func (r *run) store(ctx context.Context, bus *messaging.Bus) error {
 	if err != nil {
 		return fmt.Errorf("run %s: %w", r.ID, err)
 	}
+	stored(r.stored, update)
 	r.position, r.stored, r.unstored, r.dirty = position, r.Run, record.Update{}, map[*task]bool{}
 	return nil
 }

@@ -40,6 +40,8 @@ type Options struct {
 	Draft Drafter
 	// Protect is given the paths of all jobs' task files, whenever they change.
 	Protect func(paths []string)
+	// Configured is given the daemon's configuration, each time that the service has looked at its files.
+	Configured func(configs.Config)
 	// Abort ends the daemon. The service calls it when the store cannot be written.
 	Abort context.CancelCauseFunc
 	Log   *log.Logger

@@ -28,6 +28,7 @@ import (
 // has a mistake, the last good settings hold. An error is the store's.
 func (s *Service) refresh() error {
 	defer s.listen()
+	defer func() { s.Configured(s.config) }()
 	stamp := stampOf(append(configs.Files(s.Place.Sources()), s.Place.LedgerPath(), filepath.Join(s.Place.CommonDir, "HEAD")))
 	if stamp == s.stamp {
 		return nil

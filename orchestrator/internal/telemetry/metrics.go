@@ -1,0 +1,115 @@
+package telemetry
+
+import (
+	"bytes"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"coppice/agents"
+	"coppice/orchestrator/internal/record"
+)
+
+// counts holds what has happened since the daemon started.
+type counts struct {
+	runs, tasks, gates, answers, cost, tokens, dropped *family
+	runTimes, phases, gateTimes                        *family
+}
+
+func newCounts() counts {
+	return counts{
+		runs:      newFamily(counter, "runs_total", "Runs that ended.", "status", "job_name").with("succeeded", "failed", "stopped"),
+		tasks:     newFamily(counter, "tasks_total", "Tasks that ended.", "status", "reason").with("landed", "done", "kept", "skipped", "stopped"),
+		gates:     newFamily(counter, "gate_runs_total", "Gate runs that came to a result.", "status").with("passed", "failed"),
+		answers:   newFamily(counter, "inbox_settled_total", "Inbox entries that were settled.", "status").with("approved", "denied", "answered"),
+		cost:      newFamily(counter, "cost_usd_total", "US dollars spent on models whose price is known.").with(""),
+		tokens:    newFamily(counter, "tokens_total", "Tokens that models read and wrote.", "kind").with("input", "output", "cache_read", "cache_write"),
+		dropped:   newFamily(counter, "spans_dropped_total", "Spans that the collector refused, or was too slow for.").with(""),
+		runTimes:  newFamily(histogram, "run_duration_seconds", "Time from a run's start or resumption to its end.").with(""),
+		phases:    newFamily(histogram, "task_phase_duration_seconds", "Time that a task spent in one status.", "phase").with(phases...),
+		gateTimes: newFamily(histogram, "gate_duration_seconds", "Time that a gate run took.").with(""),
+	}
+}
+
+var phases = []string{string(record.Pending), string(record.Running), string(record.Waiting), string(record.Queued)}
+
+type tokens struct {
+	kind  string
+	count int64
+}
+
+func tokensOf(u agents.Usage) [4]tokens {
+	return [4]tokens{{"input", u.InputTokens}, {"output", u.OutputTokens}, {"cache_read", u.CacheReadTokens}, {"cache_write", u.CacheWriteTokens}}
+}
+
+func (c counts) spend(before, after agents.Usage) {
+	c.cost.add(max(0, after.CostUSD-before.CostUSD))
+	for i, used := range tokensOf(after) {
+		c.tokens.add(float64(max(0, used.count-tokensOf(before)[i].count)), used.kind)
+	}
+}
+
+// scrape returns all metrics, in Prometheus's text format.
+func (r *Recorder) scrape() []byte {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.scraped = time.Now()
+	runs := newFamily(gauge, "runs_active", "Runs that have not ended.").with("")
+	tasks := newFamily(gauge, "tasks_active", "Tasks that have not ended.", "status").with(phases...)
+	inbox := newFamily(gauge, "inbox_waiting", "Approvals, questions, plans and reviews that wait for a person.").with("")
+	for _, run := range r.runs {
+		runs.add(1)
+		inbox.add(float64(run.waiting()))
+		for _, task := range run.tasks {
+			tasks.add(1, string(task.phase))
+		}
+	}
+	var page bytes.Buffer
+	c := r.counts
+	for _, f := range []*family{runs, c.runs, c.runTimes, tasks, c.tasks, c.phases, c.gates, c.gateTimes, inbox, c.answers, c.cost, c.tokens, c.dropped} {
+		f.write(&page)
+	}
+	return page.Bytes()
+}
+
+// Scraped returns when the metrics were last asked for.
+func (r *Recorder) Scraped() time.Time {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.scraped
+}
+
+// listen serves on HOST:PORT, on loopback if the address names no host, and nowhere for "".
+// Calls must not overlap.
+func (r *Recorder) listen(address string) {
+	if address == r.address && !r.listenFailed {
+		return
+	}
+	if r.server != nil {
+		_ = r.server.Close() // a scrape that is cut off is repeated
+	}
+	known := address == r.address
+	if r.server, r.address, r.listenFailed = nil, address, false; address == "" {
+		return
+	}
+	if port := strings.TrimPrefix(address, ":"); !strings.Contains(port, ":") {
+		address = "127.0.0.1:" + port
+	}
+	socket, err := net.Listen("tcp", address)
+	if r.listenFailed = err != nil; r.listenFailed {
+		if !known {
+			r.Log.Print("serve metrics: ", err)
+		}
+		return
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+		_, _ = w.Write(r.scrape())
+	})
+	server := &http.Server{Handler: mux, ReadTimeout: 30 * time.Second, WriteTimeout: 30 * time.Second, MaxHeaderBytes: 32 << 10}
+	r.server = server
+	go func() { _ = server.Serve(socket) }() // it ends with Close
+	r.Log.Printf("metrics are at http://%s/metrics", socket.Addr())
+}
