@@ -86,7 +86,7 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	group("Work:", a.runCommand(), a.landCommand(), a.waitCommand(), a.stopCommand(), a.resumeCommand(), a.undoCommand(), a.cronCommand())
-	group("Look:", a.statusCommand(), a.runsCommand(), a.tasksCommand(), a.queueCommand(), a.overlapsCommand(), a.eventsCommand(), a.logsCommand(), a.diffCommand(), a.pathCommand(), a.typesCommand(), a.recipesCommand(),
+	group("Look:", a.uiCommand(), a.statusCommand(), a.runsCommand(), a.tasksCommand(), a.queueCommand(), a.overlapsCommand(), a.eventsCommand(), a.logsCommand(), a.diffCommand(), a.pathCommand(), a.typesCommand(), a.recipesCommand(),
 		a.findingsCommand(), a.artifactsCommand())
 	group("Talk:", a.agentsCommand(), a.sendCommand(), a.mailCommand(), a.attachCommand(), a.sessionCommand(), a.mcpCommand())
 	group("Decide:", a.inboxCommand(), a.approveCommand(), a.denyCommand(), a.answerCommand(), a.dismissCommand(), a.permissionsCommand(), a.trustCommand())

@@ -1,0 +1,212 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+)
+
+// TestDashboard sees a run through from the page alone.
+func TestDashboard(t *testing.T) {
+	t.Parallel()
+	b, r := newTab(t), newUIRepo(t, "--no-open")
+	b.do(chromedp.Navigate(r.link))
+	b.see("main", "Nothing needs you")
+	if left := b.eval("location.hash + document.cookie"); left != "#/" {
+		t.Errorf("the address and the cookies hold %q", left)
+	}
+	b.eval(`addEventListener('message', () => window.scripted = 1)`)
+	tasks, err := filepath.Abs("testdata/ui/tasks.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	run := strings.TrimSpace(r.Sh(fmt.Sprintf(`coppice run -f %q --detach --ask 'Bash(touch:*)' --gate 'test ! -e bad || { echo "<b>bad</b> is there"; false; }'`, tasks)))
+
+	// What waits for a person, exactly as it is, with the keyboard.
+	b.see("[data-kind=approval] pre", `touch migrated # \u202e<b>safe</b>\u200b`)
+	b.see("[data-kind=review] .added", "+retries: 1")
+	b.see("[data-kind=question]", "Which should the buttons have?")
+	b.see("[data-kind=note]", "a flag that is gone")
+	b.picture("inbox")
+	b.press("[data-kind=note] button")
+	b.gone("[data-kind=note]")
+	b.press("[data-kind=question] .option:last-child")
+	b.do(chromedp.KeyEvent(", but dark\r"))
+	b.gone("[data-kind=question]")
+	b.press("[data-kind=approval] .primary")
+	b.gone("[data-kind=approval]")
+	b.await(`((e) => (e?.dispatchEvent(new MouseEvent('click', {detail: 1})), !e))(document.querySelector('[data-kind=review] .primary'))`)
+	b.see("main", "Nothing needs you")
+	r.await("test -f migrated -a -f .coppice.yaml && coppice logs colour | grep 'Blue: cool, but dark'")
+
+	b.do(chromedp.KeyEvent("gr"))
+	b.see("h1", "Runs")
+	b.picture("runs")
+	b.do(chromedp.KeyEvent("j\r"))
+	b.see(".node", "breaks", "failed")
+	b.await(`document.querySelectorAll('path[d][data-kind="needed by"]').length === 2`)
+	b.picture("graph")
+	b.do(chromedp.KeyEvent("]"))
+	for _, status := range []string{"running", "waiting", "gate", "failed"} {
+		b.see(".bar[data-status=" + status + "]")
+	}
+	b.picture("timeline")
+	b.do(chromedp.KeyEvent("]"))
+	b.see("tr", "write/a", "landed")
+	b.picture("tasks")
+
+	b.visit("#/run/" + run + "/findings")
+	b.see("article", "mean.go:7", "The divisor may be zero")
+	b.picture("findings")
+	b.visit("#/run/" + run + "/artifacts")
+	b.see("summary", "Audit report")
+	b.eval(`document.addEventListener('load', (e) => e.target.dataset.loaded = '', true)`)
+	b.press("summary")
+	b.see("iframe[sandbox=''][data-loaded]")
+	b.picture("artifacts")
+
+	b.visit("#/queue")
+	b.see("summary", "failed", "breaks", "culprit")
+	b.press("summary:has(.culprit)")
+	b.see("pre.log", "<b>bad</b> is there")
+	b.picture("queue")
+	b.visit("#/mail")
+	b.see("article", "colour", "stuck", "The <i>colour</i> is settled.")
+	b.picture("mail")
+	b.visit("#/overlaps")
+	b.see("article", "conflict", "rival and stuck", "shared.txt")
+	b.picture("overlaps")
+	b.visit("#/agents")
+	b.see("tr", "stuck", "running")
+	b.picture("agents")
+
+	// A message resumes an agent, and a stop keeps its work.
+	b.visit("#/agent/" + run + "/migrate")
+	b.see(".transcript", `I will <img src=x onerror="window.scripted=1"> run the migration.`)
+	b.see(".heading .badge", "landed")
+	b.write("textarea", "Thank you\r")
+	b.see(".transcript", "Thank you", "I got your message.")
+	b.picture("agent")
+	b.visit("#/agent/" + run + "/stuck")
+	b.see(".diff .added", "+first draft")
+	b.press(".heading button")
+	b.told("Stopped", func() { b.press(".heading button.danger") })
+	b.see(".facts", "coppice/"+run+"/stuck")
+	if kept := r.Git("show", "coppice/"+run+"/stuck:shared.txt"); strings.TrimSpace(kept) != "first draft" {
+		t.Errorf("the stopped agent's branch has %q", kept)
+	}
+	if b.eval("window.scripted") != "undefined" {
+		t.Error("a model's markup ran")
+	}
+
+	// A stopped daemon stays so, and the page carries on with the next. So does a reloaded one.
+	r.Sh("coppice daemon stop")
+	b.see(".banner", "The daemon is not running")
+	b.picture("offline")
+	r.Sh(`coppice daemon status --json | grep '"running": false'`)
+	b.visit("#/")
+	b.told("has just moved", func() { // a click that began before an entry was there approves nothing
+		b.eval(`((click) => new MutationObserver((_, o) => document.querySelector('[data-kind=plan] .primary')?.dispatchEvent(click) && o.disconnect()))(new MouseEvent('click', {detail: 1}))
+			.observe(document.body, {subtree: true, childList: true})`)
+		r.Sh(`coppice run --agent general-purpose --plan --detach 'Plan the split'`)
+	})
+	b.gone(".banner")
+	b.do(chromedp.Reload())
+	b.see("[data-kind=plan]", "Keep the old names")
+	b.write("[data-kind=plan] input", "Too risky\r")
+	r.await("coppice logs general-purpose | grep 'Too risky'")
+
+	r.Sh(`echo 'tasks: [{id: check, run: "true"}]' >nightly.yaml; git add nightly.yaml; git commit -qm Nightly; coppice cron add '0 3 1 1 *' -f nightly.yaml --name nightly`)
+	b.visit("#/jobs")
+	b.press(".job button")
+	b.press(".job summary")
+	b.see(".job tr", "succeeded")
+	b.press(".job button:last-child")
+	b.see(".job .badge", "paused")
+	b.picture("jobs")
+	b.visit("#/workers")
+	b.see("main", "Everything runs on this machine")
+}
+
+// TestDashboardOfAThousand checks that a large run is drawn in few elements, and that any task can be found.
+func TestDashboardOfAThousand(t *testing.T) {
+	t.Parallel()
+	b, r := newTab(t), newUIRepo(t, "--no-open")
+	run := strings.TrimSpace(r.Sh(`echo "tasks: [{id: first, prompt: Wait for leave}, {id: many, needs: first, each: [$(seq -s , 1000)], prompt: Audit}]" >.git/many.yaml
+		coppice run -f .git/many.yaml --detach --ask 'Bash(touch:*)'`))
+	b.do(chromedp.Navigate(r.link))
+	b.see("[data-kind=approval]")
+	b.visit("#/run/" + run)
+	b.await("document.querySelectorAll('.cells a').length === 1000 && document.querySelectorAll('*').length < 1500")
+	b.visit("#/run/" + run + "/tasks")
+	b.see(".more", "901 not shown")
+	b.write(".filter", "many/987")
+	b.await("document.querySelectorAll('tbody tr').length === 1")
+	b.see("tbody tr", "many/987")
+}
+
+func TestDashboardLetsInOnlyItsOwnPage(t *testing.T) {
+	t.Parallel()
+	r := newUIRepo(t)
+	origin, secret, _ := strings.Cut(r.link, "/#enter=")
+	ask := func(want int, method, path, body string, headers ...string) string {
+		t.Helper()
+		request, err := http.NewRequestWithContext(t.Context(), method, origin+path, strings.NewReader(body))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, header := range headers {
+			name, value, _ := strings.Cut(header, ": ")
+			request.Header.Set(name, value)
+		}
+		request.Host = request.Header.Get("Host")
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer func() { _ = response.Body.Close() }()
+		text, err := io.ReadAll(response.Body)
+		if err != nil || response.StatusCode != want || !strings.Contains(response.Header.Get("Content-Security-Policy"), "default-src 'none'") {
+			t.Errorf("%s %s with %q: %s, want %d: %s %v", method, path, headers, response.Status, want, text, err)
+		}
+		return string(text)
+	}
+
+	// The browser gets the link in a file that agents cannot read, and not as an argument.
+	r.await("test -f .git/opened")
+	forwarder := strings.TrimSpace(r.Read(".git/opened"))
+	if page, err := os.ReadFile(forwarder); err != nil || !strings.Contains(string(page), r.link) || strings.Contains(forwarder, secret) {
+		t.Errorf("the browser was given %s, which holds %q: %v", forwarder, page, err)
+	}
+	r.Sh("coppice permissions check Read " + forwarder + " | grep ^deny")
+
+	own := "Origin: " + origin
+	ask(http.StatusUnauthorized, "GET", "/api/overview", "", "Authorization: Bearer "+secret)
+	token := "Authorization: Bearer " + ask(http.StatusOK, "POST", "/enter", "", own, "Authorization: Bearer "+secret)
+	ask(http.StatusUnauthorized, "POST", "/enter", "", own, "Authorization: Bearer "+secret)
+	ask(http.StatusOK, "GET", "/api/overview", "", token)
+	ask(http.StatusUnauthorized, "GET", "/api/overview", "")
+	ask(http.StatusUnauthorized, "GET", "/preview/unknown", "", token)
+	ask(http.StatusForbidden, "GET", "/api/overview", "", token, "Host: example.com")
+
+	run := strings.TrimSpace(r.Sh(`coppice run --agent general-purpose 'Wait for leave' --detach --ask 'Bash(touch:*)'`))
+	r.await("coppice inbox | grep approval")
+	approval := fmt.Sprintf(`{"id": "%s-1", "scope": "once"}`, run)
+	ask(http.StatusUnauthorized, "POST", "/api/approve", approval, own)
+	ask(http.StatusForbidden, "POST", "/api/approve", approval, token)
+	ask(http.StatusForbidden, "POST", "/api/approve", approval, token, "Origin: http://127.0.0.1:1")
+	ask(http.StatusForbidden, "POST", "/api/approve", approval, token, "Origin: null")
+	ask(http.StatusMethodNotAllowed, "GET", "/api/approve", approval, token)
+	ask(http.StatusBadRequest, "POST", "/api/approve", strings.Replace(approval, "once", "", 1), token, own)
+	ask(http.StatusBadRequest, "POST", "/api/stop", "{}", token, own)
+	ask(http.StatusBadRequest, "GET", "/api/gate-log?number=../daemon.log", "", token)
+	ask(http.StatusBadRequest, "GET", "/api/gate-log?number=1", "", token)
+	ask(http.StatusOK, "POST", "/api/approve", approval, token, own)
+	r.Sh("coppice wait && test -f asked")
+}
