@@ -9,6 +9,7 @@ import (
 
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
+	"coppice/orchestrator/internal/workflow"
 )
 
 // correction is what a resumed run is told beside its new specs, by task id.
@@ -33,7 +34,12 @@ func (d *draft) correct(ctx context.Context, h record.History, request ResumeReq
 	if err != nil {
 		return c, err
 	}
-	toRun, passedOver := map[string]record.Spec{}, map[string]bool{}
+	toRun, passedOver, chosen := map[string]record.Spec{}, map[string]bool{}, map[string]bool{}
+	for i, spec := range h.Specs {
+		if spec.Flow.Role == record.Candidate && landed[h.States[i].KeptOn] {
+			chosen[spec.Flow.Of] = true
+		}
+	}
 	for _, spec := range d.specs {
 		toRun[spec.ID] = spec
 	}
@@ -51,13 +57,16 @@ func (d *draft) correct(ctx context.Context, h record.History, request ResumeReq
 			continue
 		}
 		d.holdsModelsWork = d.holdsModelsWork || old.ByModel()
-		taken, err := d.takenOver(ctx, old, spec, state, landed, tip)
+		taken, err := d.takenOver(ctx, old, spec, state, chosen[old.ID] || landed[branchOf(old, state)], tip)
 		switch {
 		case err != nil:
 			return c, err
 		case taken.Given != nil:
 			d.specs = append(d.specs, taken) // the last of an id counts
-		case corrected || !state.Unjudged:
+			if taken.Reviewer(d.config) != "" {
+				toRun[spec.ID] = taken
+			}
+		case corrected || !state.Unjudged || spec.Reviewer(d.config) != old.Reviewer(h.Settings.Config):
 			toRun[spec.ID] = spec
 		}
 	}
@@ -87,6 +96,8 @@ func (d *draft) readCorrections(ctx context.Context, h record.History, request R
 		written := spec.ID
 		if spec.Flow.Planned {
 			written = spec.Group
+		} else if spec.Flow.Role != "" && !picked[spec.Flow.Of] { // a task that is left as it was keeps all its candidates
+			written = spec.Flow.Of
 		}
 		switch isPicked, inFile := picked[written]; {
 		case isPicked || spec.Spawn != nil:
@@ -96,7 +107,24 @@ func (d *draft) readCorrections(ctx context.Context, h record.History, request R
 			c.drop = append(c.drop, spec.ID)
 		}
 	}
+	d.specs = append(d.specs, replanned(h, d.specs)...)
 	return c, err
+}
+
+// replanned returns the tasks that plans have made, as copies of the corrected tasks that they were made from.
+func replanned(h record.History, corrected []record.Spec) (members []record.Spec) {
+	index := func(id string) int {
+		return slices.IndexFunc(h.Specs, func(spec record.Spec) bool { return spec.ID == id })
+	}
+	for _, model := range corrected {
+		if model.Flow.TasksFrom == "" {
+			continue
+		}
+		if from := index(model.Flow.TasksFrom); from >= 0 {
+			members = append(members, workflow.Read[workflow.Plan](h.States[from].Result).Specs(model)...)
+		}
+	}
+	return slices.DeleteFunc(members, func(member record.Spec) bool { return index(member.ID) < 0 })
 }
 
 // landedSince returns the branches that `land` has put on a run's target since it ended.
@@ -118,20 +146,23 @@ func (d *draft) landedSince(ctx context.Context, ended record.Run) (map[string]b
 	return landed, err
 }
 
+// branchOf returns the branch that holds a task's unlanded work, or "".
+func branchOf(spec record.Spec, state record.State) string {
+	if spec.Given != nil {
+		return spec.Given.Branch
+	}
+	return state.KeptOn
+}
+
 // takenOver returns a task as the change on its branch, if the user has landed
 // that or committed to it. Otherwise the result has no Given.
-func (d *draft) takenOver(ctx context.Context, old, spec record.Spec, state record.State, landed map[string]bool, tip string) (record.Spec, error) {
-	branch := state.KeptOn
-	if old.Given != nil {
-		branch = old.Given.Branch
-	}
+func (d *draft) takenOver(ctx context.Context, old, spec record.Spec, state record.State, landed bool, tip string) (record.Spec, error) {
+	branch := branchOf(old, state)
 	switch {
-	case branch == "":
-		return record.Spec{}, nil
-	case landed[branch]:
+	case landed:
 		spec.Given = &record.Given{}
 		return spec, nil
-	case spec.Command != old.Command || spec.Prompt != old.Prompt:
+	case branch == "" || spec.Command != old.Command || spec.Prompt != old.Prompt:
 		return record.Spec{}, nil
 	}
 	now, err := d.branchSpec(ctx, branch, tip)
@@ -140,6 +171,9 @@ func (d *draft) takenOver(ctx context.Context, old, spec record.Spec, state reco
 			return record.Spec{}, nil //nolint:nilerr // without its branch, the task carries on from its pin
 		}
 		d.notices = append(d.notices, spec.ID+" is taken as you left it on "+branch)
+	} else if err == nil && len(old.Given.Paths) > 0 { // a session asked for the landing, so it is still held for review
+		now.Given.ByModel = true
+		now.Given.Paths, err = d.repo.ChangedPaths(ctx, now.Given.Change)
 	}
 	spec.Given, spec.Message = now.Given, now.Message
 	return spec, err

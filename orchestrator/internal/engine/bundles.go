@@ -131,5 +131,5 @@ func (e *Engine) sweepBundles(blobs []messaging.Blob) {
 // hasEnded is false for a candidate or its tests while their run lasts, since other tasks need their work.
 func (e *Engine) hasEnded(ref record.TaskRef) bool {
 	t := e.activeTask(ref)
-	return t == nil || t.Status.Final() && !t.serves() // trials and the winner need that work until the run ends && t.spec.Flow.Role == ""
+	return t == nil || t.Status.Final() && !t.serves() // trials and the winner need that work until the run ends
 }

@@ -13,8 +13,12 @@ import (
 
 // byID returns the run's task with an id, or nil.
 func (r *run) byID(id string) *task {
-	if at := slices.IndexFunc(r.named[id], func(t *task) bool { return t.spec.ID == id }); at >= 0 {
-		return r.named[id][at]
+	among := r.named[id]
+	if r.named == nil { // only an active run has a graph
+		among = r.tasks
+	}
+	if at := slices.IndexFunc(among, func(t *task) bool { return t.spec.ID == id }); at >= 0 {
+		return among[at]
 	}
 	return nil
 }
@@ -69,7 +73,8 @@ func (e *Engine) choose(t *task) bool {
 		return false
 	}
 	if t.winner() != nil {
-		e.takeAfterWinner(t) // a corrected file may have replaced the spec
+		e.dismissHelpers(t) // a corrected file may have added some, and replaced the spec
+		e.takeAfterWinner(t)
 		return false
 	}
 	r := t.run
@@ -85,8 +90,8 @@ func (e *Engine) choose(t *task) bool {
 	e.dismissHelpers(t)
 	e.takeAfterWinner(t)
 	winner := t.winner()
-	t.Attempt++
-	t.Started, t.Underway, t.Result = time.Now(), t.Attempt, winner.Result
+	t.Attempt = max(t.Attempt, winner.Attempt) + 1 // feedback is named by attempt, and the winner's conversation holds its own
+	t.Started, t.Underway, t.Result, t.Lessons = time.Now(), t.Attempt, winner.Result, slices.Clone(winner.Lessons)
 	t.Work, t.Paths, t.Message = winner.Work, winner.Paths, winner.Message
 	if slices.ContainsFunc(t.Standings, func(s record.Standing) bool { return s.Score > 0 }) {
 		e.notify(r, fmt.Sprintf("%s is the best of %d, and goes to the queue", winner.spec.ID, len(t.Standings)))
@@ -148,6 +153,22 @@ func (t *task) winner() *task {
 		return t.run.byID(t.Standings[at].ID)
 	}
 	return nil
+}
+
+// outdated reports whether a helper that succeeded must work again before a resumed task chooses: it answered another
+// question than spec asks, `gc` has discarded its work, or it tried work that is being done again.
+func (t *task) outdated(spec record.Spec) bool {
+	if !t.serves() {
+		return false
+	}
+	r, flow := t.run, t.spec.Flow
+	switch served := r.byID(flow.Of); {
+	case served.Status.Final() || served.spec.Given != nil || served.winner() != nil:
+		return false
+	case flow.Role == record.Trial:
+		return slices.ContainsFunc(t.spec.Needs, func(id string) bool { return !r.byID(id).Status.Final() })
+	}
+	return spec.Command != t.spec.Command || spec.Prompt != t.spec.Prompt || spec.Check != t.spec.Check || t.Status == record.Kept && t.Work.IsZero()
 }
 
 // takeAfterWinner makes the winner's agent the task's, for a change that comes back.

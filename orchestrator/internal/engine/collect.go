@@ -83,9 +83,9 @@ func (c *collector) collectRun(ctx context.Context, h record.History) error {
 		if err := c.collectTask(ctx, h, ref, named); err != nil {
 			return err
 		}
-		if !state.Status.Good() {
+		if !state.Status.Good() || state.Status == record.Kept && h.Specs[task].Flow.Role != "" {
 			discarded.States[task] = record.State{
-				Status: state.Status, Reason: state.Reason, Detail: "its work was discarded", Dropped: state.Dropped,
+				Status: state.Status, Reason: state.Reason, Detail: "its work was discarded", Dropped: state.Dropped, Dismissed: state.Dismissed,
 				Attempt: state.Attempt, Usage: state.Usage, Started: state.Started, Ended: state.Ended,
 			}
 		}

@@ -27,7 +27,7 @@ func (e *Engine) Accepts(ctx context.Context, to protocol.Entry, env []string) e
 		return nil
 	}
 	ref, _ := to.Address.Task()
-	stored, err := record.Transcripts.Has(ctx, e.bus, ref.Key())
+	stored, err := e.hasConversation(ctx, ref)
 	if err != nil {
 		return err
 	}
@@ -50,6 +50,18 @@ func (e *Engine) Accepts(ctx context.Context, to protocol.Entry, env []string) e
 		return messaging.Refusal(fmt.Sprintf("%s has finished, and cannot be resumed: %v", to.FullName(), obstacle))
 	}
 	return err
+}
+
+// hasConversation reports whether a task has a transcript, or a winning candidate's to carry on.
+func (e *Engine) hasConversation(ctx context.Context, ref record.TaskRef) (bool, error) {
+	if stored, err := record.Transcripts.Has(ctx, e.bus, ref.Key()); stored || err != nil {
+		return stored, err
+	}
+	winner, err := look(ctx, e, ref.Run, func(r *run) *record.TaskRef { return r.tasks[ref.Task].contest().Winner })
+	if winner == nil {
+		return false, err
+	}
+	return record.Transcripts.Has(ctx, e.bus, winner.Key())
 }
 
 // Env implements post.Agents.

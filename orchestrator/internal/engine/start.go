@@ -143,9 +143,11 @@ func (e *Engine) reopen(r *run, request protocol.ResumeRequest) {
 	}
 	for _, t := range r.tasks {
 		spec, isCorrected := corrected[t.spec.ID]
-		delete(corrected, t.spec.ID)
-		parent := t.parent()
-		if left[t.spec.ID] = left[t.spec.ID] || parent != nil && left[parent.spec.ID]; t.Status.Good() || t.Dismissed || left[t.spec.ID] {
+		if delete(corrected, t.spec.ID); !isCorrected {
+			spec = t.spec
+		}
+		parent, over := t.parent(), t.Dismissed || t.Status.Good() && !t.outdated(spec)
+		if left[t.spec.ID] = left[t.spec.ID] || parent != nil && left[parent.spec.ID]; over || left[t.spec.ID] {
 			continue
 		}
 		t.Dropped = dropped[t.spec.ID] || t.Dropped && !isCorrected || parent != nil && parent.Dropped
@@ -153,7 +155,7 @@ func (e *Engine) reopen(r *run, request protocol.ResumeRequest) {
 		if t.Dropped {
 			continue
 		}
-		sameWork := !isCorrected || spec.Command == t.spec.Command && spec.Prompt == t.spec.Prompt && spec.Check == t.spec.Check &&
+		sameWork := spec.Command == t.spec.Command && spec.Prompt == t.spec.Prompt && spec.Check == t.spec.Check &&
 			spec.Message == t.spec.Message && slices.Equal(spec.Needs, t.spec.Needs)
 		if isCorrected {
 			if spec.Command != t.spec.Command {
@@ -164,15 +166,18 @@ func (e *Engine) reopen(r *run, request protocol.ResumeRequest) {
 		t.reset(sameWork)
 	}
 	for _, spec := range request.Specs {
-		if _, isNew := corrected[spec.ID]; isNew {
+		if _, isNew := corrected[spec.ID]; isNew && (spec.Flow.Role == "" || !r.byID(spec.Flow.Of).Status.Good()) {
 			e.addTask(r, spec)
 		}
 	}
 }
 
 // reset picks where a task carries on. Finished work that never got a verdict
-// of its own goes straight back to the queue.
+// of its own goes straight back to the queue, or to a reviewer that has yet to see it.
 func (t *task) reset(sameWork bool) {
+	if t.Unjudged && t.spec.Reviewer(t.run.config) != "" && t.reviewer() == nil {
+		t.Unjudged, t.InReview = false, t.Attempt
+	}
 	switch {
 	case t.Commit != "": // only its pull request was missing
 		t.Status = record.Kept
@@ -181,7 +186,7 @@ func (t *task) reset(sameWork bool) {
 	case t.InReview > 0 && t.InReview == t.Attempt && sameWork && t.spec.Given == nil:
 		t.Status = record.Waiting
 	default:
-		t.Status, t.InReview = record.Pending, 0
+		t.Status, t.InReview, t.Unjudged = record.Pending, 0, false
 		if text := feedbackFor(t.State); text != "" {
 			t.Feedback = t.feedback(t.Reason, text)
 		}

@@ -55,13 +55,12 @@ func (a *attempt) runTest(ctx context.Context, test workflow.Test) error {
 var toolsApart = []string{"EndConversation", "ReportFindings"}
 
 // apart keeps candidates and their tester from one another, and their work from the queue.
+// A task that reports on others' work cannot land its own before that report.
 func (a *attempt) apart(agent agents.Agent) agents.Agent {
-	if a.Spec.Flow.Role != "" {
-		agent.Tools = slices.DeleteFunc(agent.Tools, func(tool agents.Tool) bool {
-			name, _, _ := tool.Definition()
-			return !slices.Contains(toolsApart, name)
-		})
-	}
+	agent.Tools = slices.DeleteFunc(agent.Tools, func(tool agents.Tool) bool {
+		name, _, _ := tool.Definition()
+		return a.Spec.Flow.Role != "" && !slices.Contains(toolsApart, name) || a.Spec.Flow.SendsBack != "" && name == "ExitWorktree"
+	})
 	return agent
 }
 

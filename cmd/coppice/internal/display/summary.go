@@ -79,9 +79,9 @@ func outcome(task orchestrator.Task) string {
 	switch {
 	case !task.Status.Final():
 		return task.Activity
-	case task.Status == orchestrator.Kept && task.Commit == "":
+	case task.Status == orchestrator.Kept && task.Commit == "" && task.Branch != "":
 		return "on " + task.Branch
-	case task.Status == orchestrator.Landed || task.Status == orchestrator.Kept:
+	case task.Status == orchestrator.Landed || task.Status == orchestrator.Kept && task.Commit != "":
 		return fmt.Sprintf("%.10s", task.Commit)
 	case task.Status == orchestrator.Done && task.Detail == "":
 		return "changed nothing"
