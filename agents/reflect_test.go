@@ -35,3 +35,19 @@ func TestReflectionComesOnceAndRunsNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestReflectionFallsBackWithoutTheFirstModelsThinking(t *testing.T) {
+	t.Parallel()
+	forEachAPI(t, func(t *testing.T, start func(...reply) *fixture) {
+		f := start(reply{Thinking: "Hm.", Text: "Done."}, reply{Status: 404}, reply{Text: "Lesson: Count."}, reply{Text: "Mended."})
+		f.Env, f.Kit.sources.Models.Fallback = append(f.Env, f.server.OpenAIEnv()...), "gpt-6-luna"
+		f.Learn = func(context.Context, string) error { return nil }
+		f.finishes("Done.")
+		f.Inputs = append(f.Inputs, Input{ID: "red", Text: "The gate fails.", Reflect: true})
+		f.finishes("Mended.")
+		if got := f.request(2); got.Thoughts != 0 || !got.ForbidsCalls() {
+			t.Errorf("the fallback got %s", got.Body)
+		}
+		f.told(2, "Trace the failing case")
+	})
+}

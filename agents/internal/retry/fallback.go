@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"coppice/agents/internal/chat"
 )
@@ -26,11 +27,25 @@ func (f *Fallback) Ask(ctx context.Context, r chat.Request) (chat.Entry, error) 
 		return reply, err
 	}
 	f.Note(ctx, fmt.Sprintf("%v; going on with %s", err, f.Spare.ID()))
-	if f.Model, f.Spare = f.Spare, nil; !r.OneOff {
+	if f.Model, f.Spare = f.Spare, nil; r.OneOff {
+		r.Messages = portable(r.Messages)
+	} else {
 		r = f.Conversation(f.ID())
 	}
 	wasted := reply.Usage
 	reply, err = f.Model.Ask(ctx, r)
 	reply.Usage.Add(wasted)
 	return reply, err
+}
+
+// portable leaves out what only the first model may take: its thinking, and media.
+func portable(messages []chat.Message) (kept []chat.Message) {
+	for _, message := range messages {
+		message.Blocks = slices.DeleteFunc(slices.Clone(message.Blocks), chat.Block.IsThinking)
+		for i := range message.Blocks {
+			message.Blocks[i].Media = nil
+		}
+		kept = append(kept, message)
+	}
+	return kept
 }
