@@ -140,3 +140,23 @@ func TestNotebookEditMistakes(t *testing.T) {
 	f.call("NotebookEdit", `{"notebook_path":"old.ipynb","edit_mode":"insert","cell_type":"code","new_source":""}`)
 	f.holds("old.ipynb", `{"cells":[{"cell_type": "code","execution_count": null,"metadata": {},"outputs": [],"source": []}],"nbformat":4,"nbformat_minor":2}`)
 }
+
+func TestNotebookEditHitsNoOtherCell(t *testing.T) {
+	t.Parallel()
+	cell := func(id, source string) string {
+		return fmt.Sprintf(`  {"cell_type": "raw", "id": %q, "source": %q}`, id, source)
+	}
+	f := newFixture(t, map[string]string{
+		"numbered.ipynb": notebookOf(cell("cell-1", "a"), cell("cell-2", "b")), "twins.ipynb": notebookOf(cell("x", "a"), cell("x", "b")),
+		"old.ipynb": notebookOf(cell("", "a"), cell("", "b")),
+	})
+	f.call("Read", `{"file_path":"numbered.ipynb"}`)
+	f.refuses("NotebookEdit", `{"notebook_path":"numbered.ipynb","cell_id":"cell-0","edit_mode":"delete"}`, "has no cell")
+
+	f.gives("Read", `{"file_path":"twins.ipynb","offset":2}`, "<cell id=\"x-at-1\" type=\"raw\">\nb\n</cell>\n")
+	f.gives("NotebookEdit", `{"notebook_path":"twins.ipynb","cell_id":"x-at-1","edit_mode":"delete"}`, "Updated twins.ipynb")
+	f.holds("twins.ipynb", notebookOf(cell("x", "a")))
+
+	f.call("Read", `{"file_path":"old.ipynb"}`)
+	f.gives("NotebookEdit", `{"notebook_path":"old.ipynb","cell_id":"cell-0","edit_mode":"delete"}`, "Updated old.ipynb. Later cells have new ids: cell-1 is now cell-0, and so on")
+}

@@ -95,7 +95,7 @@ func (f files) notebookEdit(_ context.Context, _ tool.Call, in notebookEditInput
 	if err := in.check(); err != nil {
 		return tool.Output{}, err
 	}
-	var newID string
+	var remark string
 	out, err := f.change(in.Path, func(text string, exists bool) (string, error) {
 		if !exists {
 			return "", errors.New("the file does not exist; check the path, or create it with Write")
@@ -109,17 +109,18 @@ func (f files) notebookEdit(_ context.Context, _ tool.Call, in notebookEditInput
 		case err != nil:
 			return "", err
 		case in.Mode == "delete":
+			if index+1 < len(book.Cells) && !book.Cells[index+1].HasID() {
+				remark = fmt.Sprintf(". Later cells have new ids: cell-%d is now cell-%d, and so on", index+1, index)
+			}
 			return book.Delete(index), nil
 		case in.Mode == "replace":
 			return book.Replace(index, *in.Source, in.CellType), nil
 		}
-		text, newID = book.Insert(index+1, *in.Source, in.CellType)
-		newID = cmp.Or(newID, fmt.Sprintf("cell-%d, and later cells have moved up by one", index+1))
+		text, newID := book.Insert(index+1, *in.Source, in.CellType)
+		remark = ". The new cell is " + cmp.Or(newID, fmt.Sprintf("cell-%d, and later cells have moved up by one", index+1))
 		return text, nil
 	})
-	if newID != "" {
-		out.Text += ". The new cell is " + newID
-	}
+	out.Text += remark
 	return out, err
 }
 

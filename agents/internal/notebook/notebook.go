@@ -28,7 +28,7 @@ type Notebook struct {
 
 // Cell is one cell.
 type Cell struct {
-	// ID is cell-N, from 0, in a notebook too old to have ids.
+	// ID is cell-N, from 0, in a notebook too old to have ids. One that a merge has repeated is ID-at-N.
 	ID   string
 	json gjson.Result
 }
@@ -42,6 +42,7 @@ func Parse(text string) (Notebook, error) {
 	if !n.list.IsArray() {
 		return Notebook{}, errors.New("it has no list of cells, as a notebook of format 4 has")
 	}
+	taken := map[string]bool{}
 	for i, cell := range n.list.Array() {
 		if !cell.Get("cell_type").Exists() {
 			return Notebook{}, fmt.Errorf("its cell %d has no type", i+1)
@@ -50,19 +51,28 @@ func Parse(text string) (Notebook, error) {
 		if id == "" {
 			id = fmt.Sprintf("cell-%d", i)
 		}
+		if taken[id] {
+			id = fmt.Sprintf("%s-at-%d", id, i)
+		}
+		taken[id] = true
 		n.Cells = append(n.Cells, Cell{ID: id, json: cell})
 	}
 	return n, nil
 }
 
-// Find returns the index of a cell.
+// HasID reports whether a cell keeps its ID when it moves.
+func (c Cell) HasID() bool { return c.json.Get("id").String() != "" }
+
+// Find returns the index of a cell. cell-N also means a place, unless the cells have such names.
 func (n Notebook) Find(id string) (int, error) {
 	if i := slices.IndexFunc(n.Cells, func(c Cell) bool { return c.ID == id }); i >= 0 {
 		return i, nil
 	}
-	var i int
-	if _, err := fmt.Sscanf(id, "cell-%d", &i); err == nil && id == fmt.Sprintf("cell-%d", i) && i >= 0 && i < len(n.Cells) {
-		return i, nil
+	numbered := slices.ContainsFunc(n.Cells, func(c Cell) bool { return strings.HasPrefix(c.ID, "cell-") })
+	for i := range n.Cells {
+		if !numbered && id == fmt.Sprintf("cell-%d", i) {
+			return i, nil
+		}
 	}
 	return 0, fmt.Errorf("it has no cell %q; Read shows the id of each, for cell_id", id)
 }
