@@ -16,6 +16,9 @@ type Merged struct {
 	Tasks []int
 	// Also holds the other summaries that it was given.
 	Also []string
+
+	// lines holds the line that each later task gave.
+	lines map[int]int
 }
 
 // severities are in order, the worst first.
@@ -34,7 +37,7 @@ func Merge(reports []record.Report) []Merged {
 			}
 			if at < 0 {
 				inFile[f.File] = append(inFile[f.File], len(all))
-				all = append(all, Merged{Finding: f, Tasks: []int{report.Task}})
+				all = append(all, Merged{Finding: f, Tasks: []int{report.Task}, lines: map[int]int{}})
 			} else {
 				all[inFile[f.File][at]].absorb(report.Task, f)
 			}
@@ -80,7 +83,7 @@ func (m Merged) matches(task int, f record.Finding) bool {
 	own := slices.Contains(m.Tasks, task)
 	return slices.ContainsFunc(append([]string{m.Summary}, m.Also...), func(summary string) bool {
 		if own {
-			return summary == f.Summary && m.Line == f.Line
+			return summary == f.Summary && (f.Line == m.Line || f.Line == cmp.Or(m.lines[task], m.Line))
 		}
 		return max(m.Line-f.Line, f.Line-m.Line) <= nearLines && alike(summary, f.Summary)
 	})
@@ -98,7 +101,7 @@ func (m *Merged) absorb(task int, f record.Finding) {
 		return
 	}
 	if !slices.Contains(m.Tasks, task) {
-		m.Tasks = append(m.Tasks, task)
+		m.Tasks, m.lines[task] = append(m.Tasks, task), f.Line
 	}
 	if f.Summary != m.Summary && !slices.Contains(m.Also, f.Summary) {
 		m.Also = append(m.Also, f.Summary)

@@ -27,6 +27,9 @@ func TestMerge(t *testing.T) {
 		"not lessened by another":  {[]record.Report{by(1, 7, zero, important, ""), by(2, 7, zero, nit, "")}, []string{"7 important [1 2]"}},
 		"fixed, and so moved":      {[]record.Report{by(1, 7, zero, important, ""), by(1, 30, zero, important, "fixed")}, []string{"30 important fixed [1]"}},
 		"found again":              {[]record.Report{by(1, 7, zero, important, "fixed"), by(2, 7, zero, important, "")}, []string{"7 important [1 2]"}},
+		"revised after a merge": {
+			[]record.Report{by(1, 7, zero, nit, ""), by(2, 8, zero, nit, ""), by(2, 8, zero, important, "")}, []string{"7 important [1 2]"},
+		},
 		"one of twins fixed": {
 			[]record.Report{by(1, 7, zero, important, ""), by(1, 70, zero, important, ""), by(1, 70, zero, important, "fixed")},
 			[]string{"7 important [1]", "70 important fixed [1]"},
