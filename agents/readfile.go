@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"strings"
 
 	"coppice/agents/internal/files"
 	"coppice/agents/internal/permission"
@@ -14,23 +13,23 @@ import (
 )
 
 // ReadFile is for a tool other than Read that takes a file. It returns one that the
-// caller could see with Read unasked. The name is relative if the file is in the workspace.
-func ReadFile(call Call, path string) (name string, content []byte, err error) {
+// caller could see with Read unasked.
+func ReadFile(call Call, path string) ([]byte, error) {
 	read := tool.TermsOf(call).ReadFile
 	if read == nil {
-		return "", nil, errors.New("this call may read no file")
+		return nil, errors.New("this call may read no file")
 	}
 	return read(path)
 }
 
-func fileReader(policy permission.Policy) func(string) (string, []byte, error) {
-	return func(path string) (string, []byte, error) {
+func fileReader(policy permission.Policy) func(string) ([]byte, error) {
+	return func(path string) ([]byte, error) {
 		request, root := permission.Request{Tool: "Read", Effect: permission.ReadsFiles, Argument: path}, policy.Places.Worktree
 		switch v := policy.Decide(request); v.Decision {
 		case rule.Deny:
-			return "", nil, refusal(v, "")
+			return nil, refusal(v, "")
 		case rule.Ask:
-			return "", nil, fmt.Errorf("a person must approve each read of %s, which this tool cannot ask for", path)
+			return nil, fmt.Errorf("a person must approve each read of %s, which this tool cannot ask for", path)
 		}
 		if path = filepath.Clean(path); !filepath.IsAbs(path) {
 			path = filepath.Join(root, path)
@@ -39,6 +38,6 @@ func fileReader(policy permission.Policy) func(string) (string, []byte, error) {
 		if errors.Is(err, fs.ErrNotExist) {
 			err = fmt.Errorf("%s does not exist; write it first", path)
 		}
-		return strings.TrimPrefix(path, root+"/"), content, err
+		return content, err
 	}
 }

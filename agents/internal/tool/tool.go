@@ -52,8 +52,8 @@ type Terms struct {
 	Screens func(named, target string) bool
 	// Delegate returns the name of an agent type, or why the caller may not start one.
 	Delegate func(typeName string) (string, error)
-	// ReadFile returns a file that the caller may read, and its name.
-	ReadFile func(path string) (name string, content []byte, err error)
+	// ReadFile returns a file that the caller may read.
+	ReadFile func(path string) ([]byte, error)
 }
 
 // TermsOf is no method, so that the public Call does not have it.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -60,12 +61,24 @@ func (c Caller) keep(ctx context.Context, call agents.Call, request protocol.Art
 		return "", errors.New("the file's path is missing")
 	}
 	if request.Attempt = *c.Attempt; len(request.Content) == 0 {
-		if request.Artifact.Name, request.Content, err = agents.ReadFile(call, request.Artifact.Name); err != nil {
+		if request.Content, err = agents.ReadFile(call, request.Artifact.Name); err != nil {
 			return "", err
 		}
 	}
+	request.Artifact.Name = c.artifactName(request.Artifact.Name)
 	kept, err := ask(ctx, c, protocol.KeepArtifact, request)
 	return fmt.Sprintf("Kept %s (%d bytes), with the url %s. The user gets it from `coppice artifacts`.", kept.Name, kept.Bytes, kept.ID), err
+}
+
+// artifactName is a file's path in the worktree, or the base name of one outside.
+func (c Caller) artifactName(path string) string {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(c.Dir, path)
+	}
+	if name, inside := strings.CutPrefix(filepath.Clean(path), c.Dir+"/"); inside {
+		return name
+	}
+	return filepath.Base(path)
 }
 
 func (c Caller) listArtifacts(ctx context.Context, in artifactInput) (string, error) {
@@ -98,7 +111,12 @@ func (c Caller) sendUserFile() agents.Tool {
 		lines, failed := make([]string, len(in.Files)), false
 		for i, file := range in.Files {
 			var err error
-			if lines[i], err = c.keep(ctx, call, protocol.ArtifactRequest{Artifact: record.Artifact{Kind: "file", Name: file, Title: in.Caption}}); err != nil {
+			if first := slices.IndexFunc(in.Files, func(other string) bool { return c.artifactName(other) == c.artifactName(file) }); in.Files[first] != file {
+				err = fmt.Errorf("%s has the same name, and would be replaced; copy this one to another name", in.Files[first])
+			} else {
+				lines[i], err = c.keep(ctx, call, protocol.ArtifactRequest{Artifact: record.Artifact{Kind: "file", Name: file, Title: in.Caption}})
+			}
+			if err != nil {
 				lines[i], failed = fmt.Sprintf("Did not keep %s: %v", file, err), true
 			}
 		}

@@ -20,8 +20,8 @@ type Caller struct {
 	Env     []string
 	// Flags holds a session's settings, as in record.Settings, for the jobs that it makes.
 	Flags map[string][]string
-	// Root is the user's checkout.
-	Root string
+	// Root is the user's checkout, and Dir an agent's worktree.
+	Root, Dir string
 	// Use lends the connection. A session's is made again after a crash, so a request must be safe to repeat.
 	Use func(context.Context, func(*messaging.Bus) error) error
 	// Launch starts a run for a session.
