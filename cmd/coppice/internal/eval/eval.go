@@ -25,6 +25,7 @@ var project []byte
 
 // Stage is a scratch repository. Its environment has the user's keys and
 // configuration file, but none of their git settings, instructions or hooks.
+// No other model, as a fallback or a reviewer, has a part in the score.
 type Stage struct {
 	Dir string
 	Env []string
@@ -39,7 +40,8 @@ func Prepare(ctx context.Context, env []string, agent string) (*Stage, error) {
 		return nil, err
 	}
 	s := &Stage{Dir: filepath.Join(root, "repo"), root: root}
-	s.Env = append(proc.Without(env, "COPPICE_GATE", "COPPICE_SETUP", "COPPICE_TARGET", "COPPICE_LAND", "COPPICE_REMOTE", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"),
+	s.Env = append(proc.Without(env, "COPPICE_GATE", "COPPICE_SETUP", "COPPICE_TARGET", "COPPICE_LAND", "COPPICE_REMOTE",
+		"COPPICE_FALLBACK_MODEL", "COPPICE_REVIEW", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"),
 		"XDG_STATE_HOME="+filepath.Join(root, "state"), "CLAUDE_CONFIG_DIR="+filepath.Join(root, "claude"),
 		"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
 		"GIT_AUTHOR_NAME=Coppice eval", "GIT_AUTHOR_EMAIL=eval@example.com", "GIT_COMMITTER_NAME=Coppice eval", "GIT_COMMITTER_EMAIL=eval@example.com")
@@ -59,7 +61,7 @@ func (s *Stage) makeRepository(ctx context.Context, agent string) error {
 	kind, _ := json.Marshal(agent)
 	files := txtar.Parse(bytes.ReplaceAll(project, []byte("    check:"), fmt.Appendf(nil, "    agent: %s\n    check:", kind)))
 	files.Files = append(files.Files, txtar.File{Name: configs.FileName, Data: fmt.Appendf(nil,
-		"{target: main, gate: sh tests/gate.sh, setup: '', land: merge, remote: '', max_turns: 25, protected: %s}\n", protected)})
+		"{target: main, gate: sh tests/gate.sh, setup: '', land: merge, remote: '', fallback_model: '', review: '', max_turns: 25, protected: %s}\n", protected)})
 	if err := txtar.Write(files, s.Dir); err != nil {
 		return err
 	}
