@@ -313,6 +313,24 @@ func TestCompatibleServersHabits(t *testing.T) {
 	}
 }
 
+func TestOpenAIChargesForSearchesAlone(t *testing.T) {
+	t.Parallel()
+	const call = `{"type":"web_search_call","action":{"type":%q}}`
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `data: {"type":"response.completed","response":{"usage":{"input_tokens":1},"output":[`+call+","+call+","+call+"]}}\n\n",
+			"search", "open_page", "find_in_page")
+	}))
+	defer server.Close()
+	link, err := Models{}.link("gpt-6-luna", []string{"OPENAI_API_KEY=k", "OPENAI_BASE_URL=" + server.URL})
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := NewRuntime().connect(link, Agent{}).Model.Ask(t.Context(), chat.Request{Search: &chat.Search{}})
+	if err != nil || math.Abs(got.Usage.CostUSD-0.01) > 1e-6 {
+		t.Errorf("got %+v, %v", got.Usage, err)
+	}
+}
+
 func TestModelNames(t *testing.T) {
 	t.Parallel()
 	m := Models{Providers: map[string]Provider{"local": {}}, Aliases: map[string]string{"tiny": "local/tiny", "fable": "local/big"}}
@@ -321,6 +339,7 @@ func TestModelNames(t *testing.T) {
 		{"gpt-6.2-sol", "haiku", "openai/gpt-6-luna"}, {"openai/at-a-gateway", "haiku", "openai/at-a-gateway"},
 		{"tiny", "haiku", "local/tiny"}, {"tiny", "fable", "local/big"}, {"tiny", "anthropic/haiku", "anthropic/claude-haiku-5-5"},
 		{"", "o3", "openai/o3"}, {"", "anthropic/vendor/id", "anthropic/vendor/id"},
+		{"qwen3:4b", "haiku", "anthropic/qwen3:4b"}, {"us.anthropic.claude-next", "haiku", "anthropic/claude-haiku-5-5"},
 	} {
 		m.Default = tt.run
 		if got, _ := m.Describe(tt.name); got != tt.want {

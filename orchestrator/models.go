@@ -92,9 +92,14 @@ func (s setting) lacksKey(specs []record.Spec, env []string) error {
 func (s setting) modelNotices(specs []record.Spec, env []string) (notices []string) {
 	models, names := s.models(), s.modelsOf(specs)
 	if fallback := s.config.FallbackModel; fallback != "" && len(names) > 0 {
-		if err := models.CheckKey(fallback, env); err != nil {
+		spare, _ := models.Describe(fallback)
+		differs := func(name string) bool { full, _ := models.Describe(name); return full != spare }
+		switch err := models.CheckKey(fallback, env); {
+		case err != nil:
 			notices = append(notices, "fallback_model cannot take over: "+s.forWantOfTrust(err).Error())
-		} else {
+		case !slices.ContainsFunc(names, differs):
+			notices = append(notices, fmt.Sprintf("fallback_model cannot take over: it means %s, the model in use; name another as PROVIDER/ID", spare))
+		default:
 			names = append(names, fallback)
 		}
 	}

@@ -26,7 +26,7 @@ func addSources(reply *chat.Entry, items []responses.ResponseOutputItemUnion) {
 		}
 	}
 	for _, item := range items {
-		if item.Type == "web_search_call" {
+		if action := item.Action.Type; item.Type == "web_search_call" && action != "open_page" && action != "find_in_page" {
 			wire.ChargeSearches(reply, 1)
 		}
 	}

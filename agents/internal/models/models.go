@@ -80,7 +80,7 @@ func (s Settings) locate(name string) (provider, id string, err error) {
 	}
 	provider, id, err = s.split(cmp.Or(s.Aliases[cmp.Or(s.Default, "sonnet")], s.Default, "sonnet"))
 	switch _, known := lookUp(provider, id); {
-	case provider == anthropic:
+	case provider == anthropic && strings.Contains(id, "claude"): // its URL may lead to a server of other models
 		id = tier.anthropic
 	case provider == openAI && known:
 		id = tier.openAI
