@@ -75,7 +75,7 @@ func TestClaudeCodeIsChargedOnceAndBounded(t *testing.T) {
 
 func TestClaudeCodeMeetsARateLimit(t *testing.T) {
 	t.Parallel()
-	if c := programs[1].play(t, reply{Status: 429}); c.failsWith("usage limit").PausedUntil.IsZero() {
+	if c := programs[1].play(t, reply{Status: 429}); c.failsWith("usage limit").IsZero() {
 		t.Error("it was not paused")
 	}
 }
@@ -100,7 +100,7 @@ func TestAPlansLimitPausesTheRunnerUntilItsReset(t *testing.T) {
 E
 exit 1`, reset))
 	c.Kit = &Kit{}
-	if until := c.failsWith("usage limit: No more").PausedUntil; until.Unix() != reset {
+	if until := c.failsWith("usage limit: No more"); until.Unix() != reset {
 		t.Errorf("it is paused until %v", until)
 	}
 	if c.Kit.Paused(c.Runner) == nil || c.Kit.Paused(&Runner{Name: "other"}) != nil {

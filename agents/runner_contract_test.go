@@ -130,7 +130,8 @@ func (c *contract) file(name string) string {
 	return strings.TrimSpace(string(text))
 }
 
-func (c *contract) failsWith(parts ...string) *RunnerError {
+// failsWith returns when the runner may be tried again, if it was only paused.
+func (c *contract) failsWith(parts ...string) (pausedUntil time.Time) {
 	c.t.Helper()
 	_, err := c.run()
 	failure, ok := errors.AsType[*RunnerError](err)
@@ -138,7 +139,7 @@ func (c *contract) failsWith(parts ...string) *RunnerError {
 		c.t.Fatalf("Run = %v, want a RunnerError", err)
 	}
 	contains(c.t, failure.Error(), parts...)
-	return failure
+	return failure.PausedUntil
 }
 
 var runnerContract = map[string]func(*testing.T, program){
@@ -268,7 +269,7 @@ var runnerContract = map[string]func(*testing.T, program){
 		c.failsWith("no-such-program is not installed")
 	},
 	"has no login": func(t *testing.T, p program) {
-		if failure := p.play(t, reply{Status: 401}).failsWith("no valid login"); !failure.PausedUntil.IsZero() {
+		if !p.play(t, reply{Status: 401}).failsWith("no valid login").IsZero() {
 			t.Error("it was paused")
 		}
 	},

@@ -154,7 +154,7 @@ func TestRunnersLimits(t *testing.T) {
 	t.Parallel()
 	for _, p := range []program{codexProgram, openCodeProgram, geminiProgram} {
 		t.Run(p.name+" is paused", func(t *testing.T) {
-			if p.play(t, reply{Status: 429, RetryAfter: time.Millisecond}).failsWith("usage limit").PausedUntil.IsZero() {
+			if p.play(t, reply{Status: 429, RetryAfter: time.Millisecond}).failsWith("usage limit").IsZero() {
 				t.Error("it was not")
 			}
 		})

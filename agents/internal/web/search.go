@@ -97,6 +97,7 @@ func (e Engine) ask(ctx context.Context, env []string, q Query) (hits []hit, err
 	if err != nil {
 		return nil, fmt.Errorf("ask %s: %w", e.Name, err)
 	}
+	defer func() { _ = response.Body.Close() }() // it was only read
 	body, err := readAll(response)
 	switch {
 	case err != nil:

@@ -65,10 +65,11 @@ func (t *task) readDocument(message string) (document string, failures map[strin
 func (e *Engine) returnFailures(t *task, failures map[string]string) {
 	r, ids := t.run, slices.Sorted(maps.Keys(failures))
 	if t.Returns >= r.config.Retries {
-		detail := "the work of " + listPaths(ids) + " still fails its tests:\n"
-		for _, id := range ids {
-			detail += failures[id]
+		texts := make([]string, len(ids))
+		for i, id := range ids {
+			texts[i] = failures[id]
 		}
+		detail := "the work of " + listPaths(ids) + " still fails its tests:\n" + strings.Join(texts, "")
 		e.finish(t, record.Failure(record.ReasonReview, strings.TrimSpace(detail)))
 		return
 	}

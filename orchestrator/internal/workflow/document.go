@@ -107,7 +107,7 @@ func Extract(flow record.Flow, message string) (string, error) {
 		err = schema.Validate(value)
 	}
 	if err != nil {
-		return "", fmt.Errorf("it does not fit the schema: %.1000s", err)
+		return "", fmt.Errorf("it does not fit the schema: %.1000s", err.Error())
 	}
 	return document, nil
 }
