@@ -84,7 +84,7 @@ func (c *Client) Diff(ctx context.Context, task string, w io.Writer) error {
 	if err != nil || change.IsZero() {
 		return err
 	}
-	return c.repo.Diff(ctx, change, w)
+	return c.writePatch(ctx, change, w)
 }
 
 // Path returns the worktree of an agent that is at work. Of an overlay without root, it is a copy.

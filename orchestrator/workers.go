@@ -170,3 +170,18 @@ func (d *draft) sendGiven(ctx context.Context) error {
 	}
 	return nil
 }
+
+// writePatch has an orchestrator in another clone render a change, since the commits are there.
+func (c *Client) writePatch(ctx context.Context, change worktree.Change, w io.Writer) error {
+	_, elsewhere, err := c.whereabouts(ctx)
+	if err != nil {
+		return err
+	} else if !elsewhere {
+		return c.repo.Diff(ctx, change, w)
+	}
+	patch, err := call(ctx, c, protocol.Patch, change)
+	if err == nil {
+		_, err = w.Write(patch)
+	}
+	return err
+}

@@ -18,12 +18,15 @@ import (
 )
 
 // worker NAME [FLAG...] starts a worker in $WORK/NAME, a clone with no remote, and waits until it is ready.
-// It has $WORKER set to NAME. In $WORK are NAME.log, NAME.pid and, once it has ended, NAME.exit.
+// It has $WORKER set to NAME, and any $WORKER_NKEY. In $WORK are NAME.log, NAME.pid and, once it has ended, NAME.exit.
 func cmdWorker(ts *testscript.TestScript, _ bool, args []string) {
 	name := args[0]
 	clone := filepath.Join(ts.Getenv("WORK"), name)
 	cmdSh(ts, false, []string{fmt.Sprintf(`cd $WORK; rm -f %[1]s.exit; test -d %[1]s || { git clone -q --no-local repo %[1]s; git -C %[1]s remote rm origin; }; env -0`, name)})
 	env := append(splitEnv(ts.ReadFile("stdout")), "WORKER="+name)
+	if key := ts.Getenv("WORKER_NKEY"); key != "" {
+		env = append(env, "COPPICE_NATS_NKEY="+key)
+	}
 	log, err := os.Create(clone + ".log")
 	ts.Check(err)
 	group := proc.NewGroup(clone + " story")

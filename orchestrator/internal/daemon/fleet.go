@@ -19,5 +19,6 @@ func (d *daemon) fleet(ctx context.Context) (*engine.Cluster, *worker.Membership
 	}
 	config.Worker.Gates = false // those that it is to run need no worker
 	own := &worker.Membership{Worker: offerOf("", d.Build.Version, config.Worker), Courier: courier.Courier{Bus: d.bus, Repo: d.repo}}
-	return &engine.Cluster{Own: own.Name, Courier: own.Courier}, own, courier.Bundles.Create(ctx, d.bus)
+	env := func() []string { return d.ownEnv(ctx) }
+	return &engine.Cluster{Own: own.Name, Courier: own.Courier, Env: env}, own, courier.Bundles.Create(ctx, d.bus)
 }

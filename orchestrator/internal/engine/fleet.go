@@ -27,6 +27,8 @@ type Cluster struct {
 	// Own names the daemon's own worker, which shares its repository and its runs' environments.
 	Own     string
 	Courier courier.Courier
+	// Env returns the daemon's environment, with the keys that it keeps.
+	Env func() []string
 }
 
 // fleet is the workers of a cluster. Only who holds which attempt is stored; workers tell the rest again.
@@ -237,13 +239,17 @@ func (e *Engine) recoverAll() error {
 	if err := e.restoreBundles(); err != nil {
 		return err
 	}
-	e.post(e.rejoinFleet)
+	var env []string
+	if len(e.active) > 0 {
+		env = e.fleet.Env()
+	}
+	e.post(func() { e.rejoinFleet(env) })
 	return nil
 }
 
 // rejoinFleet gives workers the leases that they had under the last orchestrator. Their
 // runs cannot lie dormant, since results may come at any moment.
-func (e *Engine) rejoinFleet() {
+func (e *Engine) rejoinFleet(env []string) {
 	for _, r := range e.active {
 		for _, t := range r.tasks {
 			if t.Status == record.Running && t.Worker != "" {
@@ -253,7 +259,7 @@ func (e *Engine) rejoinFleet() {
 			}
 		}
 		if len(r.running) > 0 && r.repo == nil {
-			e.wakeRun(r, e.env)
+			e.wakeRun(r, env)
 			r.borrowedEnv = true
 		}
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -29,6 +30,7 @@ func (e *Engine) serveWorkers() error {
 		protocol.Checkpoint.Handle(e.ctx, e.bus, e.checkpoint),
 		protocol.KeepWork.Handle(e.ctx, e.bus, e.keepForAgent),
 		protocol.Peek.Handle(e.ctx, e.bus, e.peek),
+		protocol.Patch.Handle(e.ctx, e.bus, e.patch),
 		protocol.Workers.Handle(e.ctx, e.bus, inLoop(e, e.listWorkers)),
 		protocol.Poll.Handle(e.ctx, e.bus, eventually(e, e.poll)),
 	)
@@ -189,4 +191,15 @@ func (e *Engine) obtain(ctx context.Context, request protocol.ObtainRequest) (re
 		reply.Bundle = name
 	}
 	return reply, err
+}
+
+func (e *Engine) patch(ctx context.Context, change worktree.Change) (_ []byte, err error) {
+	if change.Commit, err = e.repo.Resolve(ctx, change.Commit); err == nil {
+		change.Base, err = e.repo.Resolve(ctx, change.Base)
+	}
+	var patch bytes.Buffer
+	if err == nil {
+		err = e.repo.Diff(ctx, change, &patch)
+	}
+	return patch.Bytes(), err
 }

@@ -36,8 +36,12 @@ const (
 // RollCall is a new orchestrator's hint that the polls under way will get no answer.
 const RollCall messaging.Topic[None] = "attempt.roll"
 
-// Workers is served only in a cluster.
-const Workers messaging.Endpoint[None, []WorkerView] = "person.workers"
+// What people ask only in a cluster.
+const (
+	Workers messaging.Endpoint[None, []WorkerView] = "person.workers"
+	// Patch serves a clone that lacks the change's commits.
+	Patch messaging.Endpoint[worktree.Change, []byte] = "person.patch"
+)
 
 // Worker is what a worker says of itself.
 type Worker struct {

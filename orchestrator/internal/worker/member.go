@@ -65,9 +65,7 @@ func (w *Worker) join(ctx context.Context) error {
 			return err
 		}
 		w.deliverLeftovers(ctx, pins)
-		if err := protocol.RollCall.Listen(w.Bus, func(protocol.None) { w.member.pollAgain() }); err != nil {
-			return err
-		}
+		_ = protocol.RollCall.Listen(w.Bus, func(protocol.None) { w.member.pollAgain() }) // under a role that may not, polls time out
 	}
 	go w.attend(ctx)
 	return nil
