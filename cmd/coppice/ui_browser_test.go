@@ -30,7 +30,7 @@ type uiRepo struct {
 	link string
 }
 
-func newUIRepo(t *testing.T, uiArgs ...string) *uiRepo {
+func newUIRepo(t *testing.T, env ...string) *uiRepo {
 	t.Helper()
 	script, err := playback.ParseScript([]byte(gittest.Folder(t, "testdata/ui").Read("model.yaml")))
 	if err != nil {
@@ -42,14 +42,14 @@ func newUIRepo(t *testing.T, uiArgs ...string) *uiRepo {
 	}
 	r := &uiRepo{t: t, Repo: gittest.New(t, map[string]string{"shared.txt": "start\n"})}
 	// The stand-in for a browser notes its arguments.
-	r.Env = slices.Concat(r.Env, model.Env(), []string{"GORACE=atexit_sleep_ms=0", "BROWSER=" + filepath.Join(r.Dir, ".git", "browser")})
+	r.Env = slices.Concat(r.Env, model.Env(), env, []string{"GORACE=atexit_sleep_ms=0", "BROWSER=" + filepath.Join(r.Dir, ".git", "browser")})
 	r.Sh(`printf '#!/bin/sh\necho "$@" >.git/opened.new; mv .git/opened.new .git/opened\n' >"$BROWSER"; chmod +x "$BROWSER"`)
 	printed, stdout, err := os.Pipe()
 	if err != nil {
 		t.Fatal(err)
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	ui, err := proc.NewGroup(r.Dir).Start(ctx, proc.Command{Args: append([]string{"coppice", "ui"}, uiArgs...), Dir: r.Dir, Env: r.Env, Stdout: stdout, Stderr: t.Output()})
+	ui, err := proc.NewGroup(r.Dir).Start(ctx, proc.Command{Args: []string{"coppice", "ui"}, Dir: r.Dir, Env: r.Env, Stdout: stdout, Stderr: t.Output()})
 	_ = stdout.Close()
 	if err != nil {
 		t.Fatal(err)

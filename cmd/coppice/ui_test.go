@@ -10,12 +10,15 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
+
+	"coppice/internal/natstest"
+	"coppice/internal/proc"
 )
 
 // TestDashboard sees a run through from the page alone.
 func TestDashboard(t *testing.T) {
 	t.Parallel()
-	b, r := newTab(t), newUIRepo(t, "--no-open")
+	b, r := newTab(t), newUIRepo(t)
 	b.do(chromedp.Navigate(r.link))
 	b.see("main", "Nothing needs you")
 	if left := b.eval("location.hash + document.cookie"); left != "#/" {
@@ -137,7 +140,7 @@ func TestDashboard(t *testing.T) {
 // TestDashboardOfAThousand checks that a large run is drawn in few elements, and that any task can be found.
 func TestDashboardOfAThousand(t *testing.T) {
 	t.Parallel()
-	b, r := newTab(t), newUIRepo(t, "--no-open")
+	b, r := newTab(t), newUIRepo(t)
 	run := strings.TrimSpace(r.Sh(`echo "tasks: [{id: first, prompt: Wait for leave}, {id: many, needs: first, each: [$(seq -s , 1000)], prompt: Audit}]" >.git/many.yaml
 		coppice run -f .git/many.yaml --detach --ask 'Bash(touch:*)'`))
 	b.do(chromedp.Navigate(r.link))
@@ -149,6 +152,27 @@ func TestDashboardOfAThousand(t *testing.T) {
 	b.write(".filter", "many/987")
 	b.await("document.querySelectorAll('tbody tr').length === 1")
 	b.see("tbody tr", "many/987")
+}
+
+func TestDashboardOfACluster(t *testing.T) {
+	t.Parallel()
+	b := newTab(t)
+	cluster := natstest.Start(t, natstest.Options{})
+	r := newUIRepo(t, "COPPICE_NATS_URL="+cluster.URL(), "COPPICE_PROJECT=shop")
+	clone := t.TempDir()
+	r.Git("clone", "-q", ".", clone)
+	worker, err := proc.NewGroup(clone).Start(t.Context(), proc.Command{
+		Args: []string{"coppice", "worker", "--parallel", "3", "--label", "gpu"}, Dir: clone, Env: r.Env, Stderr: t.Output(),
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { <-worker.Done() })
+	b.do(chromedp.Navigate(r.link))
+	b.see("main", "Nothing needs you")
+	b.do(chromedp.KeyEvent("gw"))
+	b.see("article", "0 of 3 busy", "labels: ", "gpu")
+	b.picture("workers")
 }
 
 func TestDashboardLetsInOnlyItsOwnPage(t *testing.T) {

@@ -47,5 +47,5 @@ export const workersView = () => [
 
 const worker = (w) => h('article', { key: w.name, 'data-item': true, tabindex: -1 },
   h('header', badge(w.status), h('strong', w.name), h('span.muted', `${w.busy} of ${w.parallel} busy`), h('span.muted.end', w.started && ['joined ', when(w.started)])),
-  h('p.muted', [w.orchestrator && 'the orchestrator’s own', w.labels?.length && `labels: ${w.labels.join(', ')}`, w.gates && count(w.gate_runs, 'gate run'), w.version].filter(Boolean).join(' · ')),
+  h('p.muted', [w.orchestrator && 'the orchestrator’s own', w.labels?.length && `labels: ${w.labels.join(', ')}`, w.gates && count(w.gate_runs, 'gate run'), `version ${w.version}`].filter(Boolean).join(' · ')),
   w.tasks?.length > 0 && some(`on ${w.name}`, w.tasks, (shown) => h('p.chips', shown.map((name) => party(name))), 40));
