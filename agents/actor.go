@@ -137,6 +137,9 @@ func (a *actor) builtinTools() tool.Set {
 func (a *actor) policy(ctx context.Context) permission.Policy {
 	p := a.Kit.policy(a.Authority, a.Workspace.Dir(), a.Hidden)
 	p.Planning, p.Confined = a.planning(), a.Sandbox != nil
+	if a.Runner != nil && a.Runner.unconfined() { // it has nothing to gain
+		p.Unconfined = nil
+	}
 	for _, s := range a.skillsInUse() {
 		p.Rules, p.Without = slices.Concat(p.Rules, s.rules), slices.Concat(p.Without, s.DisallowedTools)
 	}

@@ -59,6 +59,8 @@ type Kit struct {
 	pool     *mcpclient.Pool
 
 	languageServers []lsp.Config
+	// unconfined names the types whose runner is.
+	unconfined []string
 	// limits holds the last usage limit of each runner, as a *RunnerError by name.
 	limits sync.Map
 }

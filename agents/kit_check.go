@@ -85,7 +85,7 @@ func (k *Kit) policy(authority Authority, worktree string, hidden []string) perm
 	}
 	authority.Mode = permission.Mode(authority.Mode)
 	return permission.Policy{
-		Authority: authority, Rules: k.rules,
+		Authority: authority, Rules: k.rules, Unconfined: k.unconfined,
 		Places: permission.Places{Worktree: worktree, Checkout: root, Home: k.home(), Open: k.open, Hidden: hidden},
 	}
 }

@@ -25,6 +25,11 @@ func (k *Kit) loadTypes(places catalog.Sources) {
 			k.types = append(k.types, k.userType(d, false))
 		}
 	}
+	for _, t := range k.types {
+		if k.Runners().Known[t.Runner].unconfined() {
+			k.unconfined = append(k.unconfined, t.Name)
+		}
+	}
 }
 
 func (k *Kit) userType(d definition.Definition, readOnly bool) Type {

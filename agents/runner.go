@@ -90,6 +90,9 @@ func (r Runner) OwnFiles() []string { return slices.Concat(r.adapter().Traits().
 // Unchecked reports whether the program can act without Coppice's rules being asked.
 func (r Runner) Unchecked() bool { return !r.adapter().Traits().AsksAlways }
 
+// unconfined reports whether the program runs commands by itself, outside the sandbox.
+func (r Runner) unconfined() bool { return r.Kind == "command" || r.Kind == "acp" }
+
 func (r Runner) adapter() runner.Runner { return adapters[r.Kind](r) }
 
 func isSize(name string) bool {

@@ -157,6 +157,6 @@ func (d *draft) limitTo(author record.Author) {
 	d.config.PermissionMode, d.settings.Config.PermissionMode = author.Authority.Mode, author.Authority.Mode
 	d.run.Author = &author
 	for i := range d.specs {
-		d.specs[i].Author = &author
+		d.specs[i].Author, d.specs[i].Runner = &author, cmp.Or(author.Runner, d.specs[i].Runner)
 	}
 }

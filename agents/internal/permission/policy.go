@@ -64,8 +64,10 @@ type Policy struct {
 	Rules rule.Set
 	// Confined says that commands run in a sandbox.
 	Confined bool
-	Places   Places
-	Shell    grade.Shell
+	// Unconfined names the types whose runner works outside the sandbox and the rules.
+	Unconfined []string
+	Places     Places
+	Shell      grade.Shell
 }
 
 func (p Policy) byMode(decision, why string) Verdict {
@@ -219,11 +221,28 @@ func (c plainCall) stoppedBy(rules rule.Set, decision string) (Verdict, bool) {
 	return byRule(found, "the call matches the rule"), ok
 }
 
-func (c plainCall) coveredBy(rules rule.Set) (Verdict, bool) { return c.stoppedBy(rules, rule.Allow) }
+// escapes reports whether the call starts an agent that could do more than its caller.
+func (c plainCall) escapes() bool {
+	return c.Tool == "Agent" && slices.Contains(c.policy.Unconfined, c.argument())
+}
 
-func (plainCall) barred() (Verdict, bool) { return Verdict{}, false }
+const whyEscapes = "the type's runner works outside the sandbox and the rules"
+
+func (c plainCall) coveredBy(rules rule.Set) (Verdict, bool) {
+	if c.escapes() { // whoever allowed all agents meant confined ones
+		rules = slices.DeleteFunc(slices.Clone(rules), rule.Rule.Bare)
+	}
+	return c.stoppedBy(rules, rule.Allow)
+}
+
+func (c plainCall) barred() (Verdict, bool) {
+	return Verdict{Decision: rule.Deny, Source: typeSource, Why: "the agent only reads, and " + whyEscapes}, c.policy.ReadOnly && c.escapes()
+}
 
 func (c plainCall) unruled() Verdict {
+	if c.escapes() && c.policy.Mode != Bypass {
+		return c.policy.byMode(rule.Ask, whyEscapes)
+	}
 	if c.Effect == External && c.policy.Mode != Bypass {
 		return c.policy.byMode(rule.Ask, "an MCP tool runs outside the sandbox")
 	}
@@ -233,7 +252,7 @@ func (c plainCall) unruled() Verdict {
 	return c.policy.byMode(rule.Allow, "no rule forbids the call")
 }
 
-func (c plainCall) writes() bool { return c.Effect == Changes || c.Effect == External }
+func (c plainCall) writes() bool { return c.Effect == Changes || c.Effect == External || c.escapes() }
 
 func (c plainCall) suggestion() string {
 	if c.Tool == "WebFetch" {

@@ -152,6 +152,8 @@ type Author struct {
 	Name      string           `json:"name"`
 	Address   Address          `json:"address"`
 	Authority agents.Authority `json:"authority"`
+	// Runner is that of a job's author, if it was not its run's. Another might allow more.
+	Runner string `json:"runner,omitempty"`
 	// Waits is set if the author's call returns the ending, which is then not mailed.
 	Waits bool `json:"waits,omitempty"`
 }

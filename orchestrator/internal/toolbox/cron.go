@@ -64,7 +64,8 @@ func (c Caller) jobCaller(call agents.Call) *protocol.JobCaller {
 		return &protocol.JobCaller{Author: record.Author{Name: "session " + c.Name, Address: c.Address, Authority: call.Authority}, Flags: c.Flags}
 	}
 	// It has no address, since each firing's news would set an agent that has finished to work again.
-	return &protocol.JobCaller{Author: record.Author{Name: "agent " + c.Attempt.Run + "/" + c.Name, Authority: call.Authority}, Run: c.Attempt.Run}
+	author := record.Author{Name: "agent " + c.Attempt.Run + "/" + c.Name, Authority: call.Authority, Runner: c.RunnerFor("")}
+	return &protocol.JobCaller{Author: author, Run: c.Attempt.Run}
 }
 
 func (c Caller) putJob(ctx context.Context, call agents.Call, job record.Job, replace bool) (protocol.JobView, error) {

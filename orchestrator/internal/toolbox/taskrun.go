@@ -50,6 +50,9 @@ func (c Caller) startTasks(ctx context.Context, call agents.Call, specs []record
 			if specs[i].Type, err = agents.Delegate(call, spec.Type); err != nil {
 				return "", fmt.Errorf("%s: %w", spec.ID, err)
 			}
+			if c.RunnerFor != nil {
+				specs[i].Runner = c.RunnerFor(specs[i].Type)
+			}
 		}
 	}
 	switch {

@@ -22,6 +22,8 @@ type Caller struct {
 	Flags map[string][]string
 	// Root is the user's checkout, and Dir an agent's worktree.
 	Root, Dir string
+	// RunnerFor names the runner of an agent's child of a type, or its own for "". It is nil for a session.
+	RunnerFor func(typeName string) string
 	// Use lends the connection. A session's is made again after a crash, so a request must be safe to repeat.
 	Use func(context.Context, func(*messaging.Bus) error) error
 	// Launch starts a run for a session.

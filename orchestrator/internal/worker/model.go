@@ -50,7 +50,7 @@ func (a *attempt) authority() agents.Authority {
 func (a *attempt) agent() agents.Agent {
 	var deniedMu sync.Mutex
 	caller := toolbox.Caller{
-		Name: a.Spec.ID, Address: a.ref.Address(), Attempt: &a.ref, Env: a.env, Root: a.Root, Dir: a.slot.Dir(),
+		Name: a.Spec.ID, Address: a.ref.Address(), Attempt: &a.ref, Env: a.env, Root: a.Root, Dir: a.slot.Dir(), RunnerFor: a.runnerFor,
 		Use: func(_ context.Context, use func(*messaging.Bus) error) error { return use(a.Bus) },
 	}
 	return a.announcing(agents.Agent{

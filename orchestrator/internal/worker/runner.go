@@ -20,6 +20,15 @@ import (
 // runnerName is "" for the run's.
 func (a *attempt) runnerName() string { return cmp.Or(a.Spec.Runner, a.kind.Runner) }
 
+// runnerFor never falls back from the agent's runner to the run's, which might allow more.
+func (a *attempt) runnerFor(typeName string) string {
+	var kind agents.Type
+	if typeName != "" {
+		kind, _ = a.kit.FindType(typeName) // an unknown one has been refused
+	}
+	return cmp.Or(kind.Runner, a.runnerName())
+}
+
 // chooseRunner ends the attempt before it takes a slot, if its runner is known to be at a usage limit.
 func (a *attempt) chooseRunner() (err error) {
 	if a.Spec.Prompt == "" {
@@ -74,7 +83,7 @@ func (a *attempt) handOver(agent *agents.Agent) {
 
 // childModel passes a model on only to a child that has the same runner, and checks a key only for the built-in loop.
 func (a *attempt) childModel(spec *record.Spec, kind agents.Type) error {
-	spec.Runner = cmp.Or(kind.Runner, a.runnerName())
+	spec.Runner = a.runnerFor(kind.Name)
 	child, err := a.kit.Runners().Find(spec.Runner)
 	switch {
 	case err != nil:
