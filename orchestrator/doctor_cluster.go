@@ -87,20 +87,18 @@ func checkRights(project string, role messaging.Role, rights *messaging.Rights) 
 	deciding := []string{own + "person.answer", own + "person.start", own + "store.runs.key.id", "$JS.API.STREAM.PURGE." + stream + "runs"}
 	working := []string{own + "worker.finish", own + "store.transcripts.key.id", "$O." + stream + "bundles.M.id", "$JS.API.STREAM.MSG.GET.OBJ_" + stream + "bundles"}
 	needed := []string{own + "agent.send", own + "person.hello", "$JS.API.STREAM.MSG.GET." + stream + "transcripts", "$JS.API.STREAM.MSG.GET." + stream + "lease"}
-	var excess []string
+	var heard, excess []string
 	switch role {
 	case messaging.Person:
+		heard = []string{own + "person.start", own + "worker.finish", own + "agent.send"}
 		needed = slices.Concat(needed, working, deciding, []string{own + "inbox.worker.id.1", "$JS.API.STREAM.CREATE." + stream + "runs", "$JS.API.STREAM.INFO." + stream + "runs"})
 	case messaging.Worker:
-		needed = append(needed, working...)
+		needed, heard = append(needed, working...), []string{own + "attempt.roll"}
 		fallthrough
 	default:
 		excess = slices.DeleteFunc(deciding, func(subject string) bool { return !rights.MayPublish(subject) })
 	}
-	lacking := slices.DeleteFunc(needed, rights.MayPublish)
-	if role == messaging.Person {
-		lacking = append(lacking, slices.DeleteFunc([]string{own + "person.start", own + "worker.finish", own + "agent.send"}, rights.MaySubscribe)...)
-	}
+	lacking := append(slices.DeleteFunc(needed, rights.MayPublish), slices.DeleteFunc(heard, rights.MaySubscribe)...)
 	switch {
 	case len(lacking) > 0:
 		return problem("rights", fmt.Sprintf("the role %s lacks %s", role, strings.Join(lacking, ", ")), mend)
