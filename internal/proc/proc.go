@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -40,6 +41,9 @@ type Command struct {
 
 // Shell returns the arguments that run script with sh.
 func Shell(script string) []string { return []string{"/bin/sh", "-c", script} }
+
+// Quote makes text one word that keeps every byte, in any POSIX shell.
+func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 // Launcher starts commands. A slot is one, and a sandbox wraps one.
 type Launcher interface {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+
+	"coppice/internal/proc"
 )
 
 // This file is for macOS. It is built everywhere so that it is tested everywhere.
@@ -57,7 +59,6 @@ func seatbeltProfile(p Policy) string {
 // gitShim returns a script that stands in for git where nothing can be mounted.
 // It names the private git directory only if git would find the worktree's.
 func gitShim(git string, g Git) string {
-	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 	return fmt.Sprintf(`#!/bin/sh
 while [ "$1" = -C ]; do cd -- "$2" || exit 128; shift 2; done
 top=$(pwd -P)
@@ -65,5 +66,5 @@ while [ -n "$top" ] && [ ! -e "$top/.git" ]; do top=${top%%/*}; done
 case $1 in init | clone) top= ;; esac
 [ "$top" = %[1]s ] && [ -z "$GIT_DIR" ] && exec %[2]s --git-dir=%[3]s --work-tree=%[1]s "$@"
 exec %[2]s "$@"
-`, quote(g.WorkTree), quote(git), quote(g.Private))
+`, proc.Quote(g.WorkTree), proc.Quote(git), proc.Quote(g.Private))
 }

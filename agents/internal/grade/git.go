@@ -11,6 +11,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"coppice/agents/internal/realpath"
+	"coppice/internal/proc"
 )
 
 // gitCall is a call of git, read up to its subcommand.
@@ -110,7 +111,7 @@ func (g *grader) shellAlias(c gitCall, alias string, spellings []string) {
 	g.add(c.state, Part{Words: c.typed, Spellings: spellings, Opaque: c.odd || !g.ownRepository(c.dir)})
 	code := []string{alias[len("!"):]}
 	for _, arg := range c.rest[1:] {
-		code = append(code, "'"+strings.ReplaceAll(arg, "'", `'\''`)+"'")
+		code = append(code, proc.Quote(arg))
 	}
 	at := c.child()
 	if at.dir = Unknown; g.ownRepository(c.dir) {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"coppice/agents/internal/grade"
+	"coppice/internal/proc"
 )
 
 // state is what one call leaves to the next. It holds only the variables that
@@ -42,18 +43,15 @@ func (s state) inert() (_ state, withheld map[string]string) {
 // script returns the commands that bring a new shell to the state.
 func (s state) script() string {
 	var script strings.Builder
-	fmt.Fprintf(&script, "cd %s || exit\n", quote(s.folder))
+	fmt.Fprintf(&script, "cd %s || exit\n", proc.Quote(s.folder))
 	for _, name := range s.unset {
 		fmt.Fprintf(&script, "unset %s\n", name)
 	}
 	for name, value := range s.set {
-		fmt.Fprintf(&script, "export %s=%s\n", name, quote(value))
+		fmt.Fprintf(&script, "export %s=%s\n", name, proc.Quote(value))
 	}
 	return script.String()
 }
-
-// quote keeps every byte, in any POSIX shell.
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 // update takes in what call.sh saved. A shell that was killed or replaced saved nothing, and changes nothing.
 func (s *state) update(temp *os.Root, scratch string) {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"coppice/internal/proc"
+
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -54,19 +56,17 @@ func (v value) quoteAt(spots []spot, start, end int) (string, bool) {
 		switch {
 		case start < s.start || end > s.end || s.isProgram && v.isArgument:
 		case s.quote != "" || s.isAssigned:
-			return s.quote + quote(v.text) + s.quote, true
+			return s.quote + proc.Quote(v.text) + s.quote, true
 		default:
 			words := make([]string, len(v.words))
 			for i, word := range v.words {
-				words[i] = quote(word)
+				words[i] = proc.Quote(word)
 			}
 			return strings.Join(words, " "), true
 		}
 	}
 	return "", false
 }
-
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 func findSpots(command string) (spots []spot, err error) {
 	file, err := syntax.NewParser().Parse(strings.NewReader(command), "")

@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
+
+	"coppice/internal/proc"
 )
 
 // Client is a program that Coppice knows how to connect.
@@ -120,7 +121,7 @@ func (s codexServer) flags(executable, dir string) []string {
 
 // hookCommand is the same for all sessions, since Codex asks about each new one.
 func hookCommand(executable string) string {
-	return "'" + strings.ReplaceAll(executable, "'", `'\''`) + "' hook"
+	return proc.Quote(executable) + " hook"
 }
 
 // encode returns JSON, which for strings and their lists is also TOML.
