@@ -28,7 +28,7 @@ func (r *Repo) ReadBundle(ctx context.Context, bundle io.Reader, commit string) 
 }
 
 // ReadChange is ReadBundle for work from another machine. It also refuses objects
-// that `git fsck` would, and a commit that does not descend from its base.
+// that `git fsck` would, a commit that does not descend from its base, and what CheckLFS does.
 func (r *Repo) ReadChange(ctx context.Context, bundle io.Reader, c Change) error {
 	descends, err := false, r.git.ReadBundle(ctx, bundle, c.Commit, true)
 	if err == nil && git.IsID(c.Base) {
@@ -40,7 +40,16 @@ func (r *Repo) ReadChange(ctx context.Context, bundle io.Reader, c Change) error
 	if err != nil {
 		return fmt.Errorf("take in %.10s: %w", c.Commit, err)
 	}
-	return nil
+	return r.CheckLFS(ctx, c)
+}
+
+// CheckLFS refuses a change that points at new Git LFS content which this clone lacks. No bundle carries that.
+func (r *Repo) CheckLFS(ctx context.Context, c Change) error {
+	paths, err := r.git.MissingLFS(ctx, r.CommonDir(), c.Base, c.Commit)
+	if len(paths) > 0 {
+		return fmt.Errorf("%q is kept in Git LFS, whose content does not travel; make or land such a change in the orchestrator's clone", paths[0])
+	}
+	return err
 }
 
 // Landmarks returns recent commits, as the have of a first WriteBundle in another clone.

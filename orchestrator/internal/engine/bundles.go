@@ -97,7 +97,13 @@ func (e *Engine) doWithout(t *task) {
 // takeGiven brings in a change that a person or a session in another clone wants landed.
 func (e *Engine) takeGiven(ctx context.Context, repo *worktree.Repo, given *record.Given, landing worktree.Target) error {
 	p, sent := protocol.ParcelOf(given.Bundle)
-	if !sent || e.fleet == nil || !e.lacks(given.Change.Commit) {
+	if e.fleet == nil {
+		return nil
+	}
+	switch here := !e.lacks(given.Change.Commit); {
+	case here && messaging.FromCluster(ctx): // it may have arrived before, and been refused
+		return repo.CheckLFS(ctx, given.Change)
+	case here || !sent:
 		return nil
 	}
 	err := e.takeIn(ctx, repo, p, landing)
