@@ -180,7 +180,8 @@ func (d *daemon) host() *engine.Host {
 	if d.office == nil {
 		return nil
 	}
-	return &engine.Host{Place: d.JobsPlace, MayLand: d.office.lease.Hold, Owns: func(root string) bool {
+	config, _ := d.JobsPlace.Settings() // fleet reports a broken file
+	return &engine.Host{Place: d.JobsPlace, Config: config, MayLand: d.office.lease.Hold, Owns: func(root string) bool {
 		repo, err := OpenRepo(context.Background(), root, d.Env, d.procs)
 		if err != nil {
 			return false

@@ -16,6 +16,8 @@ import (
 type Host struct {
 	// Place has the main checkout.
 	Place authority.Place
+	// Config is the last of Place's that could be read.
+	Config configs.Config
 	// Owns reports whether a folder is a checkout of this very clone.
 	Owns func(root string) bool
 	// MayLand returns nil only while no other orchestrator can be landing.
@@ -30,11 +32,16 @@ func (h *Host) mayLand(ctx context.Context) error {
 }
 
 // settle replaces the paths of another machine in a run, and keeps this one's secrets out of its sandbox.
+// The keys are this machine's, so it alone says where they go.
 func (h *Host) settle(r *run) {
 	if h == nil {
 		return
 	}
-	own, _ := h.Place.Settings() // commands here report a broken file
+	if config, err := h.Place.Settings(); err == nil { // commands here report a broken file
+		h.Config = config
+	}
+	own := h.Config
+	r.config.Providers, r.config.Search = own.Providers, own.Search
 	if r.Root != h.Place.Root && (r.Root == "" || !h.Owns(r.Root)) {
 		r.Root, r.config.Plugins = h.Place.Root, own.Plugins
 	}
