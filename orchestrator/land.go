@@ -96,6 +96,9 @@ func (c *Client) Undo(ctx context.Context, runOrTask string, timeout time.Durati
 	}
 	for _, task := range landed {
 		change, subject, err := c.repo.Revert(ctx, task.State.Commit)
+		if errors.Is(err, worktree.ErrNotFound) {
+			err = fmt.Errorf("this clone lacks %.10s; pull it first, or undo in the clone where it landed", task.State.Commit)
+		}
 		if err != nil {
 			return "", badInput(fmt.Errorf("revert %s: %w", task.ID, err))
 		}
