@@ -56,7 +56,7 @@ func TestWorkflowMistakes(t *testing.T) {
 		`[{id: t, prompt: p, candidates: 1}]`:                                       "from 2 to 20",
 		`[{id: t, prompt: p, candidates: [opus]}]`:                                  "from 2 to 20",
 		`[{id: t, prompt: p, candidates: [opus, bad]}]`:                             "not known",
-		`[{id: t, prompt: p, candidates: [opus, {moddel: x}]}]`:                      `"model"`,
+		`[{id: t, prompt: p, candidates: [opus, {moddel: x}]}]`:                     `"model"`,
 		`[{id: t, run: x, candidates: 2}]`:                                          "with a prompt",
 		`[{id: t, prompt: p, tester: {model: opus}}]`:                               "has none",
 		`[{id: t, prompt: p, candidates: 2, document: tasks}]`:                      "cannot have both",
