@@ -90,11 +90,11 @@ func (s *Session) Env() []string {
 
 // Close frees the name, if this process holds it. Work left in a worktree goes on a branch.
 func (s *Session) Close() {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-	defer cancel()
 	if s.fallSilent != nil {
 		s.fallSilent()
 	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
 	if s.joined.PID == os.Getpid() {
 		_ = s.client.ifDaemonLives(ctx, func(bus *messaging.Bus) error { // the process's end says the same
 			_, err := protocol.Leave.Call(ctx, bus, protocol.LeaveRequest{Address: s.joined.Address, PID: s.joined.PID})

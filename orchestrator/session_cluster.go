@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"os"
+	"sync"
 	"time"
 
 	"coppice/internal/proc"
 	"coppice/messaging"
+	"coppice/orchestrator/internal/overlap"
 	"coppice/orchestrator/internal/protocol"
 )
 
@@ -38,17 +40,33 @@ func (c *Client) locate(ctx context.Context, request *protocol.JoinRequest) erro
 	return err
 }
 
-// stayPresent speaks up until Close. It does so beside the orchestrator too, since the next may be elsewhere.
+// stayPresent speaks up, and shows its work, until Close. It does so beside the orchestrator too, since the next may be elsewhere.
 func (s *Session) stayPresent() {
 	if s.joined.Clone == "" || s.joined.PID != os.Getpid() {
 		return
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	s.fallSilent = cancel
+	reporter := &overlap.Reporter{
+		Repo: s.client.repo, Session: protocol.Holder{Address: s.joined.Address, PID: s.joined.PID},
+		Scratch: s.client.home.SessionScratch(s.joined.Address), Warn: s.client.options.Warn,
+	}
+	var reporting sync.Mutex
+	s.fallSilent = func() {
+		cancel()
+		reporting.Lock() // its git processes end first
+		defer reporting.Unlock()
+	}
 	request := protocol.LeaveRequest{Address: s.joined.Address, PID: s.joined.PID}
 	go func() {
 		for ctx.Err() == nil {
 			_ = s.client.ifDaemonLives(ctx, func(bus *messaging.Bus) (err error) { // whoever is the orchestrator by then hears the next
+				connected, hangUp := context.WithCancel(ctx)
+				defer hangUp()
+				go func() {
+					reporting.Lock()
+					defer reporting.Unlock()
+					reporter.Run(connected, bus)
+				}()
 				for ; err == nil; time.Sleep(presenceEvery) {
 					_, err = protocol.StillHere.Call(ctx, bus, request)
 				}

@@ -65,18 +65,11 @@ func (f *Folder) checkout() git.Checkout { return f.repo.git.Checkout(f.at.GitDi
 // beyond the nearest of the targets, and returns that target. The change is zero
 // if there is no such work, and is not pinned.
 func (f *Folder) Snapshot(ctx context.Context, targets []Target) (c Change, nearest Target, err error) {
-	branch, head, err := f.position(ctx)
+	branch, head, tree, err := f.read(ctx)
 	if err != nil {
 		return Change{}, Target{}, err
 	}
-	tree, err := f.stage(ctx)
-	if _, after, moved := f.position(ctx); moved != nil || after != head {
-		return Change{}, Target{}, ErrMoving
-	}
-	if err != nil {
-		return Change{}, Target{}, fmt.Errorf("snapshot %s: %w", f.at.Root, err)
-	}
-	if c.Base, nearest, err = f.fork(ctx, branch, head, targets); err != nil {
+	if c.Base, nearest, err = f.repo.fork(ctx, branch, head, targets); err != nil {
 		return Change{}, Target{}, err
 	}
 	if unchanged, err := f.repo.git.TreeOf(ctx, c.Base); err != nil || unchanged == tree {
@@ -84,6 +77,21 @@ func (f *Folder) Snapshot(ctx context.Context, targets []Target) (c Change, near
 	}
 	c.Commit, err = f.commit(ctx, tree, head)
 	return c, nearest, err
+}
+
+// read returns where HEAD is and the tree of the files, or ErrMoving.
+func (f *Folder) read(ctx context.Context) (branch, head, tree string, err error) {
+	if branch, head, err = f.position(ctx); err != nil {
+		return "", "", "", err
+	}
+	tree, err = f.stage(ctx)
+	if _, after, moved := f.position(ctx); moved != nil || after != head {
+		return "", "", "", ErrMoving
+	}
+	if err != nil {
+		return "", "", "", fmt.Errorf("snapshot %s: %w", f.at.Root, err)
+	}
+	return branch, head, tree, nil
 }
 
 // position returns where HEAD is, or ErrMoving. A landing and a pull change the
@@ -142,10 +150,10 @@ func (f *Folder) leavesOut(file string) bool {
 
 // fork returns the latest commit that head shares with a target. Of targets that
 // are equally near, the checkout's own branch wins, and otherwise the first.
-func (f *Folder) fork(ctx context.Context, branch, head string, targets []Target) (base string, nearest Target, err error) {
-	g := f.repo.git
+func (r *Repo) fork(ctx context.Context, branch, head string, targets []Target) (base string, nearest Target, err error) {
+	g := r.git
 	for _, target := range targets {
-		shared, err := f.repo.Tip(ctx, target)
+		shared, err := r.Tip(ctx, target)
 		if err == nil && shared != head {
 			shared, err = g.MergeBase(ctx, head, shared)
 		}

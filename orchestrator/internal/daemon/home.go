@@ -31,6 +31,11 @@ func (h Home) Log() string { return h.path("daemon.log") }
 // GateLogs is the folder of the gate's logs.
 func (h Home) GateLogs() string { return h.path("queue/gates") }
 
+// SessionScratch is a folder for a session that watches its own checkout.
+func (h Home) SessionScratch(address record.Address) string {
+	return h.path(fmt.Sprintf("watched/%x", sha256.Sum256([]byte(address))))
+}
+
 // id follows the path, so that a copy of a repository shares nothing with the original.
 func (h Home) id() string {
 	sum := sha256.Sum256([]byte(h))

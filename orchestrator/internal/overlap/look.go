@@ -36,10 +36,13 @@ type tree struct {
 	// An agent's are read through the worker that has its attempt.
 	attempt record.AttemptRef
 	running bool
-	// A checkout's are watched. home is its own target.
+	// A checkout's are watched, or shown by a session in another clone. home is its own target.
 	watch *watch
+	shown *shown
 	home  worktree.Target
 }
+
+func (t *tree) isCheckout() bool { return t.watch != nil || t.elsewhere }
 
 // progress says how well a tree's files are known.
 type progress struct {
@@ -71,7 +74,7 @@ func (t *tree) hear(notice protocol.EditNotice) {
 
 // retake asks for a snapshot, if t is a tree whose files can be changing.
 func (t *tree) retake() {
-	if t != nil && (t.writes || t.watch != nil) {
+	if t != nil && (t.writes || t.watch != nil || t.shown != nil) {
 		t.stale, t.written = true, nil
 	}
 }
@@ -122,6 +125,9 @@ func (s *Service) look(ctx context.Context) {
 		if t.watch != nil {
 			targets := s.targetsFor(t)
 			snapshot = func() (sight, error) { return s.scan(ctx, t.watch, targets) }
+		} else if sent := t.shown; sent != nil {
+			targets := s.targetsFor(t)
+			snapshot = func() (sight, error) { return s.place(ctx, sent, targets) }
 		}
 		s.jobs.Go(func() {
 			seen, err := snapshot()
@@ -140,7 +146,7 @@ func (s *Service) look(ctx context.Context) {
 func (s *Service) targetsFor(t *tree) []worktree.Target {
 	others := map[worktree.Target]bool{}
 	for _, other := range s.trees {
-		if other.watch == nil && other.landing != t.home {
+		if !other.isCheckout() && other.landing != t.home {
 			others[other.landing] = true
 		}
 	}
@@ -157,10 +163,19 @@ func (s *Service) peek(ctx context.Context, attempt record.AttemptRef) (seen sig
 }
 
 func (s *Service) scan(ctx context.Context, w *watch, targets []worktree.Target) (seen sight, err error) {
-	seen.blind = !w.arm(ctx)
+	blind := !w.arm(ctx)
 	work, landing, err := w.folder.Snapshot(ctx, targets)
-	if seen.landing = landing; err != nil || work.IsZero() {
-		return seen, err
+	if err == nil {
+		seen, err = s.measure(ctx, work, landing)
+	}
+	seen.blind = blind
+	return seen, err
+}
+
+// measure reads a checkout's work, and where its target is now.
+func (s *Service) measure(ctx context.Context, work worktree.Change, landing worktree.Target) (seen sight, err error) {
+	if seen.landing = landing; work.IsZero() {
+		return seen, nil
 	}
 	seen.tip, _ = s.Repo.Tip(ctx, landing) // there may be no target
 	seen.delta, err = s.Repo.Delta(ctx, work)
@@ -186,7 +201,7 @@ func (s *Service) saw(t *tree, seen sight, err error) {
 		t.stale = t.stale || t.failures < maxFailures
 		return
 	}
-	if t.watch != nil {
+	if t.isCheckout() {
 		s.changed = s.changed || t.tip != seen.tip || t.landing != seen.landing
 		t.landing, t.tip = seen.landing, seen.tip
 	}

@@ -52,6 +52,7 @@ type Service struct {
 	edits  []protocol.EditNotice
 	posted []func()
 	files  map[record.Address][]string
+	shown  map[record.Address]*shown
 	closed bool
 
 	// The rest belongs to the loop.
@@ -74,6 +75,7 @@ func Start(ctx context.Context, o Options) (*Service, error) {
 	s := &Service{
 		Options: o, wake: make(chan struct{}, 1), judge: newJudge(o.Repo), ledger: openLedger(filepath.Join(o.Dir, "warned")),
 		trees: map[string]*tree{}, folders: map[string]*worktree.Folder{}, tips: map[worktree.Target]tip{}, ration: newRation(),
+		shown: map[record.Address]*shown{},
 	}
 	err := errors.Join(
 		os.RemoveAll(s.indexes()), os.MkdirAll(o.Dir, 0o700),
@@ -81,6 +83,9 @@ func Start(ctx context.Context, o Options) (*Service, error) {
 		protocol.Overlaps.Handle(ctx, o.Bus, s.list),
 		protocol.TestTogether.Handle(ctx, o.Bus, s.testTogether),
 		protocol.AbandonTest.Listen(o.Bus, s.abandonTest),
+		protocol.WantedWork.Handle(ctx, o.Bus, s.wantedWork),
+		protocol.CommonCommits.Handle(ctx, o.Bus, s.commonCommits),
+		protocol.ShowWork.Handle(ctx, o.Bus, s.showWork),
 	)
 	o.Post.Annotate(s.annotate)
 	s.jobs.Go(func() { s.loop(ctx) })

@@ -98,7 +98,8 @@ func (s *Service) testTogether(life context.Context, request protocol.TogetherRe
 	if err != nil {
 		return result, err
 	}
-	authors := slices.DeleteFunc(v.authors, func(a author) bool { return !a.isFor(request.Target.Branch) })
+	// A session's role starts nothing on this machine, so the gate must not run what one has sent.
+	authors := slices.DeleteFunc(v.authors, func(a author) bool { return a.elsewhere || !a.isFor(request.Target.Branch) })
 	var changes []worktree.Change
 	for _, a := range authors {
 		changes, result.Authors = append(changes, a.delta.Change), append(result.Authors, a.members)

@@ -18,6 +18,8 @@ type author struct {
 	members []record.Party
 	standing
 	gate worktree.Gate
+	// elsewhere is set for a checkout of another clone.
+	elsewhere bool
 	// delta is nil while there is no work, or none has been seen.
 	delta *worktree.Delta
 	// tip is that of landing, to be compared with delta, or "" if that would mislead.
@@ -121,7 +123,9 @@ func (s *Service) enrolTask(ctx context.Context, task engine.Unfinished) *tree {
 // sessionsByCheckout groups the live sessions, and starts to watch the checkouts that are new.
 func (s *Service) sessionsByCheckout(ctx context.Context) map[string][]record.Party {
 	groups, inUse := map[string][]record.Party{}, map[string]bool{}
-	for _, session := range s.Post.Sessions() {
+	sessions := s.Post.Sessions()
+	s.enrolElsewhere(ctx, sessions, groups)
+	for _, session := range sessions {
 		if !session.Live || session.Elsewhere || session.Dir == "" {
 			continue
 		}
@@ -148,12 +152,17 @@ func (s *Service) sessionsByCheckout(ctx context.Context) map[string][]record.Pa
 	return groups
 }
 
-func (s *Service) newCheckout(ctx context.Context, folder *worktree.Folder) *tree {
+func (s *Service) newSessionTree(ctx context.Context, key string) *tree {
 	target, gate := s.SessionTarget(ctx)
-	t := &tree{
-		author: author{key: folder.Root(), gate: gate, standing: standing{target: target.Branch, landing: target, atWork: true, byModel: true}},
-		home:   target, progress: progress{stale: true},
+	return &tree{
+		author: author{key: key, gate: gate, standing: standing{target: target.Branch, landing: target, atWork: true, byModel: true}},
+		home:   target,
 	}
+}
+
+func (s *Service) newCheckout(ctx context.Context, folder *worktree.Folder) *tree {
+	t := s.newSessionTree(ctx, folder.Root())
+	t.stale = true
 	t.watch = newWatch(folder, func() { s.post(func() { t.stale = true }) })
 	return t
 }
@@ -179,7 +188,7 @@ func (s *Service) readTips(ctx context.Context) {
 	}
 	for _, t := range s.trees {
 		switch current := tips[t.landing].commit; {
-		case t.watch != nil:
+		case t.isCheckout():
 			// Its base depends on the targets, so it gets its tip with the snapshot.
 			t.stale = t.stale || t.delta != nil && hasNews(s.tips, tips)
 		case t.known && t.tip != current && (t.justSeen || !t.stale && !t.looking):

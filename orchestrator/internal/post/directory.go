@@ -67,7 +67,7 @@ func (o *Office) describe(ctx context.Context, address record.Address) (protocol
 	if address == record.UserAddress {
 		return protocol.Entry{Party: record.User()}, nil
 	}
-	if session, ok := o.session(address); ok {
+	if session, ok := o.Session(address); ok {
 		return entryOf(session), nil
 	}
 	return protocol.Entry{}, refuse("there is no mailbox %q", address)

@@ -48,7 +48,8 @@ func (o *Office) listed(s record.Session) record.Session {
 	return s
 }
 
-func (o *Office) session(address record.Address) (record.Session, bool) {
+// Session returns the one at an address, as Sessions lists it.
+func (o *Office) Session(address record.Address) (record.Session, bool) {
 	session, ok := o.stored(address)
 	return o.listed(session), ok
 }
@@ -57,7 +58,7 @@ func (o *Office) sessionNamed(name string) (record.Session, bool) {
 	o.mu.Lock()
 	address := o.named[name]
 	o.mu.Unlock()
-	return o.session(address)
+	return o.Session(address)
 }
 
 func (o *Office) join(_ context.Context, request protocol.JoinRequest) (record.Session, error) {

@@ -14,6 +14,29 @@ const (
 	AbandonTest messaging.Topic[string] = "person.overlaps.abandon"
 )
 
+// How a session in another clone than the orchestrator's has its work compared.
+const (
+	WantedWork messaging.Endpoint[Holder, Wanted] = "agent.work.wanted"
+	// CommonCommits returns those of a lineage that the orchestrator has.
+	CommonCommits messaging.Endpoint[[]string, []string] = "agent.work.common"
+	ShowWork      messaging.Endpoint[ShowRequest, None]  = "agent.work.show"
+)
+
+// Wanted says which checkout a session is to watch, and what the orchestrator has of it.
+type Wanted struct {
+	// Dir is "" while the orchestrator is in the session's clone, and watches for itself.
+	Dir string           `json:"dir"`
+	Has worktree.Capture `json:"has"`
+}
+
+// ShowRequest replaces a session's snapshot. A zero Capture withdraws it.
+type ShowRequest struct {
+	Holder
+	Capture worktree.Capture `json:"capture"`
+	// Bundle is empty if the orchestrator has the commit.
+	Bundle []byte `json:"bundle"`
+}
+
 // Editing is how a worker says that an attempt's files may be changing.
 const Editing messaging.Topic[EditNotice] = "worker.editing"
 
