@@ -128,22 +128,16 @@ func (c *Client) awaitOrchestrator(ctx context.Context, member membership, bus *
 	}
 	var watch daemon.Watch
 	for since, told := time.Now(), false; ; time.Sleep(100 * time.Millisecond) {
-		if local, err := c.home.Dial(); err == nil { // a standby here may have taken over
-			if local, err = c.greet(ctx, local, false); !errors.Is(err, messaging.ErrDisconnected) {
-				return local, err
-			}
-		}
-		if _, err := protocol.Hello.Call(ctx, bus, protocol.None{}); err == nil {
-			return bus, nil
-		} else if !errors.Is(err, messaging.ErrDisconnected) {
-			return nil, err
+		if found, err := c.answering(ctx, bus); !errors.Is(err, messaging.ErrDisconnected) {
+			return found, err
 		}
 		holder, err := watch.Look(ctx, bus)
-		if errors.Is(err, messaging.ErrDisconnected) && c.link.wasConnected && time.Since(since) < outagePatience && ctx.Err() == nil {
-			continue
-		} else if ctx.Err() != nil {
+		switch {
+		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		} else if err != nil {
+		case errors.Is(err, messaging.ErrDisconnected) && c.link.wasConnected && time.Since(since) < outagePatience:
+			continue
+		case err != nil:
 			return nil, fmt.Errorf("JetStream at %s: %v; `coppice doctor` checks it", member.Servers(), err) //nolint:errorlint // trying again would not help
 		}
 		// A clone does not take the place of a `coppice serve` unasked: it would run everybody's commands.
@@ -157,11 +151,7 @@ func (c *Client) awaitOrchestrator(ctx context.Context, member membership, bus *
 			}
 			continue
 		}
-		wait := successorsTime
-		if !holder.Released && holder.Term > 0 {
-			wait += messaging.LeaseTime
-		}
-		if time.Since(since) > outagePatience || watch.Still() > wait && !c.link.wasConnected && !c.home.Occupied() {
+		if time.Since(since) > outagePatience || watch.Still() > successionTime(holder) && !c.link.wasConnected && !c.home.Occupied() {
 			return nil, noOrchestrator(member, holder)
 		}
 		if !told && time.Since(since) > successorsTime/2 {
@@ -169,6 +159,27 @@ func (c *Client) awaitOrchestrator(ctx context.Context, member membership, bus *
 			c.options.Warn("waiting for an orchestrator of the project " + member.Project)
 		}
 	}
+}
+
+// answering returns the bus on which an orchestrator answers, or ErrDisconnected.
+func (c *Client) answering(ctx context.Context, cluster *messaging.Bus) (*messaging.Bus, error) {
+	if local, err := c.home.Dial(); err == nil { // a standby here may have taken over
+		if local, err = c.greet(ctx, local, false); !errors.Is(err, messaging.ErrDisconnected) {
+			return local, err
+		}
+	}
+	if _, err := protocol.Hello.Call(ctx, cluster, protocol.None{}); err != nil {
+		return nil, err
+	}
+	return cluster, nil
+}
+
+// successionTime is how long a lease can stand still before a standby would have taken it.
+func successionTime(last messaging.Holder) time.Duration {
+	if !last.Released && last.Term > 0 {
+		return successorsTime + messaging.LeaseTime
+	}
+	return successorsTime
 }
 
 func noOrchestrator(member membership, last messaging.Holder) error {

@@ -34,12 +34,7 @@ func (d *draft) correct(ctx context.Context, h record.History, request ResumeReq
 	if err != nil {
 		return c, err
 	}
-	toRun, passedOver, chosen := map[string]record.Spec{}, map[string]bool{}, map[string]bool{}
-	for i, spec := range h.Specs {
-		if spec.Flow.Role == record.Candidate && landed[h.States[i].KeptOn] {
-			chosen[spec.Flow.Of] = true
-		}
-	}
+	toRun, passedOver, chosen := map[string]record.Spec{}, map[string]bool{}, chosenByHand(h, landed)
 	for _, spec := range d.specs {
 		toRun[spec.ID] = spec
 	}
@@ -71,6 +66,17 @@ func (d *draft) correct(ctx context.Context, h record.History, request ResumeReq
 		}
 	}
 	return c, d.equip(ctx, slices.Collect(maps.Values(toRun)))
+}
+
+// chosenByHand returns the tasks of which the user has landed a candidate's branch.
+func chosenByHand(h record.History, landed map[string]bool) map[string]bool {
+	chosen := map[string]bool{}
+	for i, spec := range h.Specs {
+		if spec.Flow.Role == record.Candidate && landed[h.States[i].KeptOn] {
+			chosen[spec.Flow.Of] = true
+		}
+	}
+	return chosen
 }
 
 func (d *draft) readCorrections(ctx context.Context, h record.History, request ResumeRequest, tip string) (c correction, err error) {

@@ -36,7 +36,7 @@ type fault struct {
 }
 
 var faults = []fault{
-	{"kill a worker", func(r *rig, _ wave, m *machine) { m.kill(); m.start() }},
+	{"kill a worker", func(_ *rig, _ wave, m *machine) { m.kill(); m.start() }},
 	{"pause a worker", func(r *rig, w wave, m *machine) {
 		m.signal(syscall.SIGSTOP)
 		r.awaitEnd(w)

@@ -58,7 +58,7 @@ func TestSchemasRefuseMistakes(t *testing.T) {
 		schema          *jsonschema.Resolved
 		text, good, bad string
 	}{
-		{config, "?: 4", "parallel", "paralel"},
+		{config, "?: 4", "parallel", "parallels"},
 		{config, "parallel: ?", "", "0"},
 		{config, "land: ?", "pr", "push"},
 		{config, "gate: ?", "true", "[a]"},

@@ -57,6 +57,9 @@ func (a *app) offerLinks(server *dashboard.Server) {
 	if !a.canAsk() {
 		return
 	}
-	for lines := bufio.NewScanner(os.Stdin); lines.Scan() && a.showLink(server.Link()) == nil; {
+	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+		if a.showLink(server.Link()) != nil {
+			return
+		}
 	}
 }

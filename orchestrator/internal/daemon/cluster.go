@@ -90,7 +90,7 @@ func (d *daemon) awaitLease(ctx context.Context) (*messaging.Lease, error) {
 			return nil, err
 		}
 		own := d.office.own
-		entitled := holder.Term == 0 || holder.Clone == own.Clone || holder.Movable && own.Movable || d.TakeOver
+		entitled := d.maySucceed(holder)
 		if entitled && (holder.Clone == own.Clone || watch.Vacant()) { // the home's lock says that this clone's last daemon is gone
 			lease, err := d.bus.TakeLease(ctx, holder, own)
 			if errors.Is(err, messaging.ErrStale) || errors.Is(err, messaging.ErrDisconnected) {
@@ -98,10 +98,7 @@ func (d *daemon) awaitLease(ctx context.Context) (*messaging.Lease, error) {
 			}
 			return lease, err
 		}
-		news := fmt.Sprintf("the orchestrator of the project %s is %s, so this is a standby: it takes over if that one ends", d.Access.Project, holder.Place)
-		if !entitled {
-			news = fmt.Sprintf("the orchestrator of the project %s is %s, so this one acts as a client; it could take over only if both had `remote` set", d.Access.Project, holder.Place)
-		}
+		news := d.describeWait(holder, entitled)
 		if own.OnDemand && (!entitled || watch.Renewed) {
 			return nil, fmt.Errorf("the orchestrator of the project %s is %s", d.Access.Project, holder.Place)
 		} else if own.OnDemand || news == said {
@@ -117,6 +114,19 @@ func (d *daemon) awaitLease(ctx context.Context) (*messaging.Lease, error) {
 		d.Log.Print(news)
 	}
 	return nil, ctx.Err()
+}
+
+func (d *daemon) maySucceed(holder messaging.Holder) bool {
+	own := d.office.own
+	return holder.Term == 0 || holder.Clone == own.Clone || holder.Movable && own.Movable || d.TakeOver
+}
+
+func (d *daemon) describeWait(holder messaging.Holder, entitled bool) string {
+	role := "this one acts as a client; it could take over only if both had `remote` set"
+	if entitled {
+		role = "this is a standby: it takes over if that one ends"
+	}
+	return fmt.Sprintf("the orchestrator of the project %s is %s, so %s", d.Access.Project, holder.Place, role)
 }
 
 func pause(ctx context.Context, d time.Duration) {

@@ -152,24 +152,28 @@ func (e *Engine) reopen(r *run, request protocol.ResumeRequest) {
 		}
 		t.Dropped = dropped[t.spec.ID] || t.Dropped && !isCorrected || parent != nil && parent.Dropped
 		e.changed(t)
-		if t.Dropped {
-			continue
+		if !t.Dropped {
+			e.restart(t, spec, isCorrected)
 		}
-		sameWork := spec.Command == t.spec.Command && spec.Prompt == t.spec.Prompt && spec.Check == t.spec.Check &&
-			spec.Message == t.spec.Message && slices.Equal(spec.Needs, t.spec.Needs)
-		if isCorrected {
-			if spec.Command != t.spec.Command {
-				t.Underway = 0 // the new command starts from a clean tip
-			}
-			e.setSpec(t, spec)
-		}
-		t.reset(sameWork)
 	}
 	for _, spec := range request.Specs {
 		if _, isNew := corrected[spec.ID]; isNew && (spec.Flow.Role == "" || !r.byID(spec.Flow.Of).Status.Good()) {
 			e.addTask(r, spec)
 		}
 	}
+}
+
+// restart makes a task unfinished, under spec.
+func (e *Engine) restart(t *task, spec record.Spec, isCorrected bool) {
+	sameWork := spec.Command == t.spec.Command && spec.Prompt == t.spec.Prompt && spec.Check == t.spec.Check &&
+		spec.Message == t.spec.Message && slices.Equal(spec.Needs, t.spec.Needs)
+	if spec.Command != t.spec.Command {
+		t.Underway = 0 // the new command starts from a clean tip
+	}
+	if isCorrected {
+		e.setSpec(t, spec)
+	}
+	t.reset(sameWork)
 }
 
 // reset picks where a task carries on. Finished work that never got a verdict
