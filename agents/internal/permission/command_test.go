@@ -22,7 +22,7 @@ func newPolicy(t testing.TB) (Policy, *gittest.Repo) {
 		"a.txt": "a\n", "src/main.go": "package main\n", "src/util.go": "", "build.sh": "#!/bin/sh\n", "go.sum": "",
 		".env": "KEY=1\n", "secrets/key": "", "bare/HEAD": "",
 	})
-	repo.Sh("mkdir -p nested/.git ../shared ~/.ssh && touch ../outside ../shared/notes ~/.ssh/key && ln -s ../outside out-link && ln -s .env env-link")
+	repo.Sh("mkdir -p nested/.git ../beside ~/.ssh && touch ../outside ../beside/notes ~/.ssh/key && ln -s ../outside out-link && ln -s .env env-link")
 	home := filepath.Join(filepath.Dir(repo.Dir), "home")
 	return Policy{
 		Authority: Authority{Mode: Default},
@@ -75,7 +75,7 @@ var (
 		"allow Bash(git add *)", "allow Bash(git commit *)", "allow Bash(git status *)", "allow Bash(git diff --output*)",
 		"allow Bash(sudo apt *)", "allow Bash(RUSTFLAGS=-g cargo *)", "allow Bash(export *)", "allow Bash(export GOFLAGS=-race)",
 		"allow Bash(sed *)", "allow Bash(find *)", "allow Bash(find src -name *.tmp -delete)", `allow Bash(find src -name \*.tmp -delete)`,
-		"allow Bash(sh -c *)", "allow Bash(timeout *)", "allow Bash(watch *)", "allow Edit(out/**)", "allow Read(../shared/**)",
+		"allow Bash(sh -c *)", "allow Bash(timeout *)", "allow Bash(watch *)", "allow Edit(out/**)", "allow Read(../beside/**)",
 	}
 	forbidding = []string{
 		"deny Bash(git push *)", "deny Bash(npm publish:*)", "deny Bash(curl * | sh)", "ask Bash(docker *)",

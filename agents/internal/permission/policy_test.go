@@ -88,7 +88,7 @@ func TestRules(t *testing.T) {
 		{"always Bash(make test); deny Bash(make *)", bash("make test"), rule.Deny},
 		{"always Bash(make); ask Bash(cat *)", bash("make; cat a.txt"), rule.Ask},
 		{"always Bash(make); ask Bash(make)", bash("make | cat"), rule.Allow},
-		{"allow Read(../shared/**)", outside("cat ../shared/notes"), rule.Ask},
+		{"allow Read(../beside/**)", outside("cat ../beside/notes"), rule.Ask},
 		{"ask Bash(ls *)", bash("ls"), rule.Ask},
 		{"allow Bash(git -C * commit *)", bash("git -C src commit -m x"), rule.Allow},
 		{"deny Bash(cat ~/notes)", bash("ls; cat ~/notes"), rule.Deny},
