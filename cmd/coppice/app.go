@@ -67,6 +67,25 @@ func show[T any](a *app, result T, plain func(io.Writer, T)) error {
 	return encoder.Encode(result)
 }
 
+// stream prints items as read finds them. As JSON they are one array or, with follow, one object a line.
+func stream[T any](a *app, follow bool, plain func(io.Writer, T), read func(each func(T)) error) error {
+	items := []T{}
+	err := read(func(item T) {
+		switch {
+		case !a.json:
+			plain(a.stdout, item)
+		case follow:
+			_ = display.JSON(a.stdout).Encode(item) // a closed pipe ends the process by itself
+		default:
+			items = append(items, item)
+		}
+	})
+	if err != nil || !a.json || follow {
+		return err
+	}
+	return show(a, items, nil)
+}
+
 func optional(args []string) string {
 	if len(args) == 0 {
 		return ""

@@ -24,21 +24,9 @@ func (a *app) eventsCommand() *cobra.Command {
 			if request.Run = optional(args); since.Duration > 0 {
 				request.Since = time.Now().Add(-since.Duration)
 			}
-			events := []orchestrator.Event{}
-			err := client.Events(ctx, request, func(event orchestrator.Event) {
-				switch {
-				case !a.json:
-					display.Event(a.stdout, event)
-				case request.Follow:
-					_ = display.JSON(a.stdout).Encode(event) // a closed pipe ends the process by itself
-				default:
-					events = append(events, event)
-				}
+			return stream(a, request.Follow, display.Event, func(each func(orchestrator.Event)) error {
+				return client.Events(ctx, request, each)
 			})
-			if err != nil || !a.json || request.Follow {
-				return err
-			}
-			return show(a, events, nil)
 		}),
 	}
 	cmd.Flags().BoolVarP(&request.Follow, "follow", "f", false, "go on: until RUN has ended, or else until interrupted")

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,23 +21,15 @@ func (a *app) logsCommand() *cobra.Command {
 		Example: "  coppice logs coordinator -f\n  coppice logs k3v9ad/docs",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
-			entries := []orchestrator.LogEntry{}
-			err := client.Logs(ctx, args[0], follow, func(entry orchestrator.LogEntry) {
-				switch {
-				case !a.json:
-					fmt.Fprintln(a.stdout, display.Text(strings.TrimSuffix(entry.Text, "\n")))
-				case follow:
-					_ = display.JSON(a.stdout).Encode(entry) // a closed pipe ends the process by itself
-				default:
-					entries = append(entries, entry)
-				}
+			return stream(a, follow, printLogEntry, func(each func(orchestrator.LogEntry)) error {
+				return client.Logs(ctx, args[0], follow, each)
 			})
-			if err != nil || !a.json || follow {
-				return err
-			}
-			return show(a, entries, nil)
 		}),
 	}
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the agent has ended")
 	return cmd
+}
+
+func printLogEntry(w io.Writer, entry orchestrator.LogEntry) {
+	fmt.Fprintln(w, display.Text(strings.TrimSuffix(entry.Text, "\n")))
 }
