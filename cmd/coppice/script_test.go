@@ -27,14 +27,20 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"coppice": ma
 // $WORK/repo, a repository whose first commit holds the script's repo/ files.
 func TestScripts(t *testing.T) {
 	t.Parallel()
-	testscript.Run(t, testscript.Params{
-		Dir: "testdata/script", Setup: setUpScript, Condition: needs,
+	params := scriptParams()
+	params.Dir = "testdata/script"
+	testscript.Run(t, params)
+}
+
+func scriptParams() testscript.Params {
+	return testscript.Params{
+		Setup: setUpScript, Condition: needs,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": cmdExits, "sh": cmdSh, "await": cmdAwait, "tasks": cmdTasks, "field": cmdField, "model": cmdModel,
 			"post": cmdPost, "release": cmdRelease, "connect": cmdConnect, "disconnect": cmdDisconnect, "tool": cmdTool,
 			"serve": cmdServe, "worker": cmdWorker, "nobundles": cmdNoBundles, "cluster": cmdCluster,
 		},
-	})
+	}
 }
 
 func setUpScript(env *testscript.Env) error {
