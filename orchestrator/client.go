@@ -17,8 +17,8 @@ import (
 	"coppice/internal/proc"
 	"coppice/orchestrator/internal/authority"
 	"coppice/orchestrator/internal/daemon"
+	"coppice/orchestrator/internal/repository"
 	"coppice/orchestrator/internal/toolbox"
-	"coppice/worktree"
 )
 
 // InputError is a mistake in usage, configuration or input. Nothing was started.
@@ -55,7 +55,7 @@ type Options struct {
 type Client struct {
 	options Options
 	procs   *proc.Group
-	repo    *worktree.Repo
+	repo    *repository.Repo
 	home    daemon.Home
 	place   authority.Place
 	link    link

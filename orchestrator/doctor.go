@@ -13,7 +13,7 @@ import (
 
 	"coppice/internal/sandbox"
 	"coppice/orchestrator/internal/protocol"
-	"coppice/worktree"
+	"coppice/orchestrator/internal/repository"
 )
 
 // Check is one finding of Doctor.
@@ -125,7 +125,7 @@ func checkSlots(pool protocol.SlotReport) Check {
 
 func checkDisk(dir string) Check {
 	const mend = "`coppice gc` frees idle worktrees"
-	free, err := worktree.FreeSpace(dir)
+	free, err := repository.FreeSpace(dir)
 	detail := humanize.IBytes(free) + " free for " + dir
 	switch {
 	case err != nil:

@@ -7,7 +7,7 @@ import (
 
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
-	"coppice/worktree"
+	"coppice/orchestrator/internal/repository"
 )
 
 // Overlap is two authors who are changing the same files, or one whose work conflicts with what has landed.
@@ -58,7 +58,7 @@ func (c *Client) Overlaps(ctx context.Context) ([]Overlap, error) {
 	return append(conflicting, clean...), err
 }
 
-func (f FileConflict) add(agents []string, ranges []worktree.Lines) {
+func (f FileConflict) add(agents []string, ranges []repository.Lines) {
 	for _, agent := range agents {
 		f.Lines[agent] = []string{}
 		for _, lines := range ranges {

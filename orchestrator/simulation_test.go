@@ -23,6 +23,7 @@ import (
 	"coppice/orchestrator/internal/courier"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
+	"coppice/orchestrator/internal/repository"
 	"coppice/worktree"
 )
 
@@ -179,7 +180,7 @@ func newPuppets(s *served, access messaging.Access) (puppets []*puppet) {
 	commits := clone.Sh(fmt.Sprintf(`for i in $(seq %d); do
 		printf 'commit refs/heads/b%%d\ncommitter T <t@example.com> 1 +0000\ndata 0\nfrom %s\nM 644 inline file%%d\ndata <<END\n%%d\nEND\n' $i $i $i
 	done | git fast-import --quiet; git rev-parse --glob='refs/heads/b*'`, simWorkers, base))
-	repo, err := worktree.Open(s.t.Context(), clone.Dir, clone.Env, s.procs)
+	repo, err := repository.Open(s.t.Context(), clone.Dir, clone.Env, s.procs)
 	s.check(err)
 	defer repo.Close()
 	for commit := range strings.FieldsSeq(commits) {

@@ -54,10 +54,10 @@ func (b *batch) runGate(t trial) (gateRun, error) {
 		return gateRun{}, fmt.Errorf("run the gate: %w", err)
 	}
 	run := gateRun{green: !failed, log: log.path(), at: time.Now()}
-	news.Kind = GatePassed
+	news.Kind = GateGreen
 	if failed {
 		_, run.inSetup = errors.AsType[*SetupError](err)
-		run.detail, news.Kind, news.Text = excerpt(output), GateFailedRun, headline
+		run.detail, news.Kind, news.Text = excerpt(output), GateRed, headline
 	}
 	b.report(t.entries, news)
 	return run, nil

@@ -58,7 +58,8 @@ type entry struct {
 
 // NewQueue returns a queue that keeps its records and logs in dir. It first
 // finishes any landing that a dead daemon recorded there.
-func NewQueue(ctx context.Context, repo *Repo, pool *Pool, dir string, events QueueEvents) (*Queue, error) {
+func NewQueue(ctx context.Context, pool *Pool, dir string, events QueueEvents) (*Queue, error) {
+	repo := pool.repo
 	q := &Queue{
 		repo: repo, pool: pool, events: events, pause: 500 * time.Millisecond,
 		lander:   &lander{dir: filepath.Join(dir, "landings"), at: repo.at, slots: pool.dir},

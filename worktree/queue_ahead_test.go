@@ -60,7 +60,7 @@ func TestStacksAreTestedAhead(t *testing.T) {
 	d := r.submit(fileSet{"d": ""})
 	r.awaitStacked("d")
 	r.At(r.side).Write("go-0abc", "")
-	r.expectProgress(GatePassed, "")
+	r.expectProgress(GateGreen, "")
 	r.expectGates("0a 0ab 0abc")
 	r.expectSh("git ls-tree --name-only main", "0")
 	r.releaseGate()

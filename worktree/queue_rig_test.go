@@ -64,7 +64,7 @@ func (r *queueRig) restart() {
 	if r.queue != nil {
 		r.queue.Close()
 	}
-	queue, err := NewQueue(r.t.Context(), r.repo, r.pool, filepath.Join(r.repo.CommonDir(), "coppice", "queue"), QueueEvents{
+	queue, err := NewQueue(r.t.Context(), r.pool, filepath.Join(r.repo.CommonDir(), "coppice", "queue"), QueueEvents{
 		Decided: func(outcomes []Outcome) {
 			r.mu.Lock()
 			defer r.mu.Unlock()

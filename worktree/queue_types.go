@@ -89,8 +89,8 @@ type ProgressKind int
 // The kinds of Progress. Those of the gate report real runs, never a remembered verdict.
 const (
 	GateStarted ProgressKind = iota + 1
-	GatePassed
-	GateFailedRun
+	GateGreen
+	GateRed
 	Flaked
 	Blocked
 	Unblocked

@@ -7,7 +7,7 @@ import (
 	"os"
 
 	"coppice/messaging"
-	"coppice/worktree"
+	"coppice/orchestrator/internal/repository"
 )
 
 // Bundles is the bucket. Only the orchestrator may delete from it.
@@ -16,7 +16,7 @@ const Bundles messaging.Blobs = "bundles"
 // Courier serves one clone.
 type Courier struct {
 	Bus  *messaging.Bus
-	Repo *worktree.Repo
+	Repo *repository.Repo
 }
 
 // Send stores a bundle of what commit adds to the history of have, unless that is nothing.

@@ -19,6 +19,7 @@ import (
 	"coppice/orchestrator/internal/post"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
+	"coppice/orchestrator/internal/repository"
 	"coppice/orchestrator/internal/sessionslot"
 	"coppice/orchestrator/internal/tasklist"
 	"coppice/orchestrator/internal/telemetry"
@@ -60,7 +61,7 @@ type daemon struct {
 	end     context.CancelCauseFunc
 
 	procs   *proc.Group
-	repo    *worktree.Repo
+	repo    *repository.Repo
 	pool    *worktree.Pool
 	lent    *sessionslot.Service
 	poolDir string
@@ -126,13 +127,13 @@ func (d *daemon) openGit(ctx context.Context) (err error) {
 	if err := d.procs.Kill(); err != nil {
 		return fmt.Errorf("end the last daemon's processes: %w", err)
 	}
-	if d.repo, err = worktree.Open(ctx, d.Dir, d.Env, d.procs); err != nil {
+	if d.repo, err = repository.Open(ctx, d.Dir, d.Env, d.procs); err != nil {
 		return err
 	}
 	if d.poolDir, err = d.home.poolDir(d.Env); err != nil {
 		return err
 	}
-	d.pool, err = worktree.NewPool(d.repo, d.poolDir, d.procs)
+	d.pool, err = worktree.NewPool(d.repo.Repo, d.poolDir, d.procs)
 	return err
 }
 

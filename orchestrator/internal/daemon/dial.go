@@ -13,7 +13,7 @@ import (
 
 	"coppice/internal/proc"
 	"coppice/messaging"
-	"coppice/worktree"
+	"coppice/orchestrator/internal/repository"
 )
 
 const (
@@ -125,7 +125,7 @@ func (h Home) LastWords() string {
 	text, _ := os.ReadFile(h.Log()) // the path is given either way
 	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
 	words := lines[len(lines)-1]
-	if free, err := worktree.FreeSpace(string(h)); err == nil && free < 1<<20 {
+	if free, err := repository.FreeSpace(string(h)); err == nil && free < 1<<20 {
 		words = "the disk that holds " + string(h) + " is full; free some space"
 	}
 	return words + " (see " + h.Log() + ")"

@@ -18,6 +18,7 @@ import (
 	"coppice/messaging"
 	"coppice/orchestrator/internal/courier"
 	"coppice/orchestrator/internal/protocol"
+	"coppice/orchestrator/internal/repository"
 	"coppice/orchestrator/internal/worker"
 	"coppice/worktree"
 )
@@ -77,7 +78,7 @@ func Work(ctx context.Context, o WorkerOptions) error {
 	}
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	defer end()
-	repo, err := worktree.Open(life, o.Dir, place.Env, procs)
+	repo, err := repository.Open(life, o.Dir, place.Env, procs)
 	if err != nil {
 		return err
 	}
@@ -86,7 +87,7 @@ func Work(ctx context.Context, o WorkerOptions) error {
 	if err != nil {
 		return err
 	}
-	pool, err := worktree.NewWorkerPool(repo, dir+"/worker", procs)
+	pool, err := worktree.NewWorkerPool(repo.Repo, dir+"/worker", procs)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"coppice/orchestrator/internal/courier"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
+	"coppice/orchestrator/internal/repository"
 	"coppice/worktree"
 )
 
@@ -95,7 +96,7 @@ func (e *Engine) doWithout(t *task) {
 }
 
 // takeGiven brings in a change that a person or a session in another clone wants landed.
-func (e *Engine) takeGiven(ctx context.Context, repo *worktree.Repo, given *record.Given, landing worktree.Target) error {
+func (e *Engine) takeGiven(ctx context.Context, repo *repository.Repo, given *record.Given, landing worktree.Target) error {
 	p, sent := protocol.ParcelOf(given.Bundle)
 	if e.fleet == nil {
 		return nil

@@ -12,6 +12,7 @@ import (
 	"coppice/messaging"
 	"coppice/orchestrator/internal/post"
 	"coppice/orchestrator/internal/record"
+	"coppice/orchestrator/internal/repository"
 	"coppice/orchestrator/internal/telemetry"
 	"coppice/worktree"
 )
@@ -21,7 +22,7 @@ type Engine struct {
 	ctx   context.Context
 	abort context.CancelCauseFunc
 	bus   *messaging.Bus
-	repo  *worktree.Repo
+	repo  *repository.Repo
 	procs proc.Launcher
 	queue *worktree.Queue
 	mail  *post.Office
@@ -58,7 +59,7 @@ type Engine struct {
 // Options connects an engine to the rest of the daemon.
 type Options struct {
 	Bus   *messaging.Bus
-	Repo  *worktree.Repo
+	Repo  *repository.Repo
 	Pool  *worktree.Pool
 	Procs proc.Launcher
 	Mail  *post.Office
@@ -85,7 +86,7 @@ func Start(ctx context.Context, o Options) (*Engine, error) {
 		submitted: map[string]*task{}, lines: map[worktree.Target]*line{}, alarms: alarms{tasks: map[*task]bool{}},
 	}
 	var err error
-	e.queue, err = worktree.NewQueue(ctx, o.Repo, o.Pool, o.QueueDir, worktree.QueueEvents{
+	e.queue, err = worktree.NewQueue(ctx, o.Pool, o.QueueDir, worktree.QueueEvents{
 		Decided:    func(outcomes []worktree.Outcome) { e.post(func() { e.decided(outcomes) }) },
 		MayLand:    o.Host.mayLand,
 		Progressed: func(progress worktree.Progress) { e.post(func() { e.progressed(progress) }) },

@@ -75,7 +75,7 @@ func (r *run) askEvent(index int) record.Event {
 }
 
 var gateStatuses = map[worktree.ProgressKind]record.Status{
-	worktree.GateStarted: record.Running, worktree.GatePassed: record.Passed, worktree.GateFailedRun: record.Failed,
+	worktree.GateStarted: record.Running, worktree.GateGreen: record.Passed, worktree.GateRed: record.Failed,
 }
 
 // noteGate records the start or end of a gate run, with those of its tasks that are the run's.

@@ -192,7 +192,7 @@ func (e *Engine) progressed(p worktree.Progress) {
 			e.show(t, fmt.Sprintf("in the gate, in a stack of %d", len(p.IDs)))
 		case worktree.Blocked:
 			e.block(t, p.Text)
-		case worktree.GateFailedRun, worktree.Unblocked:
+		case worktree.GateRed, worktree.Unblocked:
 			t.blocked = false
 			e.show(t, "waiting for the queue")
 		}

@@ -12,6 +12,7 @@ import (
 	"coppice/messaging"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
+	"coppice/orchestrator/internal/repository"
 	"coppice/worktree"
 )
 
@@ -39,7 +40,7 @@ func (e *Engine) serveWorkers() error {
 // holder is what is needed, outside the loop, to take in an attempt's work.
 type holder struct {
 	id      string
-	repo    *worktree.Repo
+	repo    *repository.Repo
 	landing worktree.Target
 	own     bool
 }
@@ -55,7 +56,7 @@ func (e *Engine) holderOf(ref record.AttemptRef) (holder, error) {
 }
 
 // takeIn verifies a parcel's bundle, and stores its objects.
-func (e *Engine) takeIn(ctx context.Context, repo *worktree.Repo, p protocol.Parcel, landing worktree.Target) error {
+func (e *Engine) takeIn(ctx context.Context, repo *repository.Repo, p protocol.Parcel, landing worktree.Target) error {
 	read := func() error {
 		return e.fleet.Courier.Receive(ctx, p.Bundle(), func(bundle io.Reader) error { return repo.ReadChange(ctx, bundle, p.Work) })
 	}

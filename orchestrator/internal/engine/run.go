@@ -10,6 +10,7 @@ import (
 	"coppice/configs"
 	"coppice/messaging"
 	"coppice/orchestrator/internal/record"
+	"coppice/orchestrator/internal/repository"
 	"coppice/worktree"
 )
 
@@ -34,7 +35,7 @@ type run struct {
 
 	// A run with no repo is dormant: a crash took its environment.
 	env  []string
-	repo *worktree.Repo
+	repo *repository.Repo
 	kits []func() (*agents.Kit, error)
 	// borrowedEnv is set while the environment is only that of the command that recovered the run.
 	borrowedEnv bool

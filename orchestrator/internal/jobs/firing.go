@@ -14,8 +14,8 @@ import (
 	"coppice/messaging"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
+	"coppice/orchestrator/internal/repository"
 	"coppice/scheduler"
-	"coppice/worktree"
 )
 
 // Drafter makes a firing into an ordinary run, and starts nothing.
@@ -27,7 +27,7 @@ type Firing struct {
 	Run string
 	Env []string
 	// Repo and Procs are the daemon's, so that a crash leaves no fetch behind.
-	Repo  *worktree.Repo
+	Repo  *repository.Repo
 	Procs *proc.Group
 }
 

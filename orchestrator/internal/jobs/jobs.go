@@ -16,9 +16,9 @@ import (
 	"coppice/orchestrator/internal/authority"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
+	"coppice/orchestrator/internal/repository"
 	"coppice/orchestrator/internal/trigger"
 	"coppice/scheduler"
-	"coppice/worktree"
 )
 
 const (
@@ -31,7 +31,7 @@ const (
 // Options connects the service to the rest of the daemon.
 type Options struct {
 	Bus   *messaging.Bus
-	Repo  *worktree.Repo
+	Repo  *repository.Repo
 	Procs *proc.Group
 	// Place has the main checkout and the daemon's environment.
 	Place authority.Place

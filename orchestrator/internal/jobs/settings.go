@@ -20,6 +20,7 @@ import (
 	"coppice/orchestrator/internal/keys"
 	"coppice/orchestrator/internal/notice"
 	"coppice/orchestrator/internal/record"
+	"coppice/orchestrator/internal/repository"
 	"coppice/scheduler"
 	"coppice/worktree"
 )
@@ -52,7 +53,7 @@ func (s *Service) refresh() error {
 // PlaceOn gives the checkout the configuration file of a branch, or for "" of the
 // default one, if it has another's. So jobs do not change with what is checked out.
 // Whatever git cannot tell leaves the checkout's own in force.
-func PlaceOn(ctx context.Context, repo *worktree.Repo, place authority.Place, branch string) authority.Place {
+func PlaceOn(ctx context.Context, repo *repository.Repo, place authority.Place, branch string) authority.Place {
 	if branch == "" {
 		branch, _ = repo.DefaultBranch(ctx)
 	}

@@ -10,6 +10,7 @@ import (
 	"coppice/messaging"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
+	"coppice/orchestrator/internal/repository"
 	"coppice/worktree"
 )
 
@@ -19,7 +20,7 @@ const fetchPatience = 10 * time.Second
 // shown is the latest snapshot that a session in another clone has sent. It never changes, and is
 // not stored: the session sends it again to an orchestrator that lacks it.
 type shown struct {
-	worktree.Capture
+	repository.Capture
 	by      protocol.Holder
 	arrived time.Time
 }

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"coppice/orchestrator/internal/repository"
 	"coppice/worktree"
 )
 
@@ -33,24 +34,24 @@ type pair struct {
 // verdict is what is known of two versions of some files.
 type verdict struct {
 	near, merged bool
-	conflicts    []worktree.Conflict
+	conflicts    []repository.Conflict
 }
 
 // standingConflicts leaves out the files that the queue would regenerate.
-func (p *pair) standingConflicts() []worktree.Conflict {
-	return slices.DeleteFunc(slices.Clone(p.conflicts), func(c worktree.Conflict) bool {
+func (p *pair) standingConflicts() []repository.Conflict {
+	return slices.DeleteFunc(slices.Clone(p.conflicts), func(c repository.Conflict) bool {
 		return p.a.gate.Rebuilds(c.Path) && p.b.gate.Rebuilds(c.Path)
 	})
 }
 
 // judge remembers what its latest pairs needed, so that a pair is merged again only when a shared file has changed.
 type judge struct {
-	repo     *worktree.Repo
+	repo     *repository.Repo
 	verdicts map[string]verdict
-	landed   map[worktree.Change]*worktree.Delta
+	landed   map[worktree.Change]*repository.Delta
 }
 
-func newJudge(repo *worktree.Repo) *judge { return &judge{repo: repo} }
+func newJudge(repo *repository.Repo) *judge { return &judge{repo: repo} }
 
 // clone returns a judge for another goroutine.
 func (j *judge) clone() *judge {
@@ -59,7 +60,7 @@ func (j *judge) clone() *judge {
 
 // pairUp returns the pairs that have a wanted author. It starts no process.
 func (j *judge) pairUp(ctx context.Context, authors []author, wanted func(author) bool) (pairs []*pair, err error) {
-	verdicts, landed := map[string]verdict{}, map[worktree.Change]*worktree.Delta{}
+	verdicts, landed := map[string]verdict{}, map[worktree.Change]*repository.Delta{}
 	add := func(a, b author) {
 		p := &pair{a: a, b: b}
 		if p.shared, p.key = a.delta.Shared(b.delta); len(p.shared) == 0 {

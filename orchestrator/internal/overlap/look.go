@@ -11,6 +11,7 @@ import (
 	"coppice/messaging"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
+	"coppice/orchestrator/internal/repository"
 	"coppice/worktree"
 )
 
@@ -30,7 +31,7 @@ type tree struct {
 	// known is set once delta is the work of the present, and not what an earlier attempt or daemon left.
 	known bool
 	// paths are those of noted, the latest delta that the ration has been told of.
-	noted *worktree.Delta
+	noted *repository.Delta
 	paths []string
 
 	// An agent's are read through the worker that has its attempt.
@@ -94,7 +95,7 @@ func (t *tree) due(polled int) bool {
 
 // sight is the result of one snapshot.
 type sight struct {
-	delta *worktree.Delta
+	delta *repository.Delta
 	// The rest is for a checkout.
 	landing worktree.Target
 	tip     string
@@ -190,7 +191,7 @@ func (s *Service) saw(t *tree, seen sight, err error) {
 	switch {
 	case released:
 		return
-	case errors.Is(err, worktree.ErrMoving):
+	case errors.Is(err, repository.ErrMoving):
 		t.stale, t.began = true, time.Time{}
 		return
 	case err != nil:

@@ -17,6 +17,7 @@ import (
 	"coppice/orchestrator/internal/post"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
+	"coppice/orchestrator/internal/repository"
 	"coppice/worktree"
 )
 
@@ -30,7 +31,7 @@ const (
 // Options connects the service to the rest of the daemon.
 type Options struct {
 	Bus    *messaging.Bus
-	Repo   *worktree.Repo
+	Repo   *repository.Repo
 	Engine *engine.Engine
 	Post   *post.Office
 	// SessionTarget returns where sessions' work is meant to land, and how.
@@ -57,7 +58,7 @@ type Service struct {
 
 	// The rest belongs to the loop.
 	trees   map[string]*tree
-	folders map[string]*worktree.Folder // by a session's Dir; nil if that is in no checkout
+	folders map[string]*repository.Folder // by a session's Dir; nil if that is in no checkout
 	tips    map[worktree.Target]tip
 	judge   *judge
 	pairs   []*pair
@@ -74,7 +75,7 @@ type Service struct {
 func Start(ctx context.Context, o Options) (*Service, error) {
 	s := &Service{
 		Options: o, wake: make(chan struct{}, 1), judge: newJudge(o.Repo), ledger: openLedger(filepath.Join(o.Dir, "warned")),
-		trees: map[string]*tree{}, folders: map[string]*worktree.Folder{}, tips: map[worktree.Target]tip{}, ration: newRation(),
+		trees: map[string]*tree{}, folders: map[string]*repository.Folder{}, tips: map[worktree.Target]tip{}, ration: newRation(),
 		shown: map[record.Address]*shown{},
 	}
 	err := errors.Join(

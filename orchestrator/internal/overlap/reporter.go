@@ -10,7 +10,7 @@ import (
 
 	"coppice/messaging"
 	"coppice/orchestrator/internal/protocol"
-	"coppice/worktree"
+	"coppice/orchestrator/internal/repository"
 )
 
 const (
@@ -25,7 +25,7 @@ var errBundleTooLarge = fmt.Errorf("it has over %d MiB that the orchestrator's c
 // Reporter runs in a session's own process. While the orchestrator is in another clone, it watches the
 // session's checkout and sends the snapshots. They go in requests, so it needs no right to the object store.
 type Reporter struct {
-	Repo    *worktree.Repo
+	Repo    *repository.Repo
 	Session protocol.Holder
 	// Scratch is a folder of its own, for a private index.
 	Scratch string
@@ -38,9 +38,9 @@ type Reporter struct {
 	watch *watch
 	// stale is set when the files may differ from latest.
 	stale  bool
-	latest worktree.Capture
+	latest repository.Capture
 	// oversized is the snapshot that was too large to send.
-	oversized worktree.Capture
+	oversized repository.Capture
 	failures  int
 }
 
@@ -52,7 +52,7 @@ func (r *Reporter) Run(ctx context.Context, bus *messaging.Bus) {
 		began := time.Now()
 		err := r.report(ctx, bus)
 		rest, idle := max(restTime, time.Since(began)), askEvery
-		if errors.Is(err, worktree.ErrMoving) {
+		if errors.Is(err, repository.ErrMoving) {
 			idle = 0
 		} else if r.note(ctx, err); err != nil {
 			rest, idle = askEvery, 0
@@ -110,21 +110,21 @@ func (r *Reporter) report(ctx context.Context, bus *messaging.Bus) error {
 		if r.oversized.IsZero() {
 			r.warn(err)
 		}
-		request.Capture, err = worktree.Capture{}, nil // an older snapshot would mislead
+		request.Capture, err = repository.Capture{}, nil // an older snapshot would mislead
 	}
 	if err == nil {
 		_, err = protocol.ShowWork.Call(ctx, bus, request)
 	}
 	if err != nil {
 		r.stale = true // git gc may have pruned it
-	} else if r.oversized = (worktree.Capture{}); request.Capture.IsZero() {
+	} else if r.oversized = (repository.Capture{}); request.Capture.IsZero() {
 		r.oversized = r.latest
 	}
 	return err
 }
 
 // bundle returns what the orchestrator lacks of the latest snapshot, given the last that it has.
-func (r *Reporter) bundle(ctx context.Context, bus *messaging.Bus, has worktree.Capture) ([]byte, error) {
+func (r *Reporter) bundle(ctx context.Context, bus *messaging.Bus, has repository.Capture) ([]byte, error) {
 	have := []string{has.Base}
 	if has.Base != r.latest.Base || r.failures > 0 {
 		lineage, err := r.Repo.Lineage(ctx, r.latest.Base)

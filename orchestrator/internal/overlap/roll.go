@@ -9,6 +9,7 @@ import (
 	"coppice/orchestrator/internal/engine"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
+	"coppice/orchestrator/internal/repository"
 	"coppice/worktree"
 )
 
@@ -21,7 +22,7 @@ type author struct {
 	// elsewhere is set for a checkout of another clone.
 	elsewhere bool
 	// delta is nil while there is no work, or none has been seen.
-	delta *worktree.Delta
+	delta *repository.Delta
 	// tip is that of landing, to be compared with delta, or "" if that would mislead.
 	tip string
 }
@@ -145,7 +146,7 @@ func (s *Service) sessionsByCheckout(ctx context.Context) map[string][]record.Pa
 		}
 		groups[folder.Root()] = append(groups[folder.Root()], session.Party())
 	}
-	maps.DeleteFunc(s.folders, func(dir string, _ *worktree.Folder) bool { return !inUse[dir] })
+	maps.DeleteFunc(s.folders, func(dir string, _ *repository.Folder) bool { return !inUse[dir] })
 	for _, members := range groups {
 		slices.SortFunc(members, func(a, b record.Party) int { return strings.Compare(a.Name, b.Name) })
 	}
@@ -160,7 +161,7 @@ func (s *Service) newSessionTree(ctx context.Context, key string) *tree {
 	}
 }
 
-func (s *Service) newCheckout(ctx context.Context, folder *worktree.Folder) *tree {
+func (s *Service) newCheckout(ctx context.Context, folder *repository.Folder) *tree {
 	t := s.newSessionTree(ctx, folder.Root())
 	t.stale = true
 	t.watch = newWatch(folder, func() { s.post(func() { t.stale = true }) })

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"coppice/orchestrator/internal/record"
-	"coppice/worktree"
+	"coppice/orchestrator/internal/repository"
 )
 
 // maxNamed is the most authors, files or places that one list in a warning names.
@@ -40,7 +40,7 @@ func warning(reader record.Party, all []news) string {
 	return strings.Join(append(withTarget, withAuthors...), "\n")
 }
 
-func places(conflicts []worktree.Conflict, whose string) string {
+func places(conflicts []repository.Conflict, whose string) string {
 	var rows []string
 	for _, c := range conflicts {
 		rows = append(rows, fmt.Sprintf("%s: your %s, %s %s", plain(c.Path), lines(c.Ours), whose, lines(c.Theirs)))
@@ -48,7 +48,7 @@ func places(conflicts []worktree.Conflict, whose string) string {
 	return "- " + strings.Join(capped(rows, "more files"), "\n- ")
 }
 
-func lines(ranges []worktree.Lines) string {
+func lines(ranges []repository.Lines) string {
 	if len(ranges) == 0 {
 		return "whole file"
 	}

@@ -9,16 +9,16 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"coppice/orchestrator/internal/record"
-	"coppice/worktree"
+	"coppice/orchestrator/internal/repository"
 )
 
 // news is what one reader has yet to hear of one other author, or of a target. In the conflicts, Ours is the reader's.
 type news struct {
 	ours, theirs author
-	conflicts    []worktree.Conflict
+	conflicts    []repository.Conflict
 }
 
-func (n news) clash(reader record.Party, c worktree.Conflict) clash {
+func (n news) clash(reader record.Party, c repository.Conflict) clash {
 	return clash{Reader: reader.Address, Ours: n.ours.key, Theirs: n.theirs.key, Path: c.Path}
 }
 
@@ -93,7 +93,7 @@ func (s *Service) forgetSettled() {
 			return false // the pair has not been compared
 		}
 		p := pairs[[2]string{c.Ours, c.Theirs}]
-		return p == nil || p.merged && !slices.ContainsFunc(p.conflicts, func(now worktree.Conflict) bool { return now.Path == c.Path })
+		return p == nil || p.merged && !slices.ContainsFunc(p.conflicts, func(now repository.Conflict) bool { return now.Path == c.Path })
 	})
 }
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
-	"coppice/worktree"
+	"coppice/orchestrator/internal/repository"
 )
 
 // The system's watches are shared with the user's editor, so one checkout may take
@@ -27,7 +27,7 @@ var errTooLarge = errors.New("too large to watch")
 
 // watch reports changes in a checkout, and costs nothing while there are none.
 type watch struct {
-	folder  *worktree.Folder
+	folder  *repository.Folder
 	changed func()
 	limit   int
 	// armed is cleared when there may be folders that are not watched.
@@ -40,7 +40,7 @@ type watch struct {
 	closed  bool
 }
 
-func newWatch(folder *worktree.Folder, changed func()) *watch {
+func newWatch(folder *repository.Folder, changed func()) *watch {
 	w := &watch{folder: folder, changed: changed, limit: maxFolders}
 	if runtime.GOOS != "linux" {
 		w.limit = maxOpenFiles

@@ -9,13 +9,13 @@ import (
 
 	"coppice/internal/gittest"
 	"coppice/internal/proc"
-	"coppice/worktree"
+	"coppice/orchestrator/internal/repository"
 )
 
-func openRepo(t *testing.T, files map[string]string) (*gittest.Repo, *worktree.Repo) {
+func openRepo(t *testing.T, files map[string]string) (*gittest.Repo, *repository.Repo) {
 	t.Helper()
 	user := gittest.New(t, files)
-	repo, err := worktree.Open(t.Context(), user.Dir, user.Env, proc.NewGroup(user.Dir))
+	repo, err := repository.Open(t.Context(), user.Dir, user.Env, proc.NewGroup(user.Dir))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -3,6 +3,7 @@ package protocol
 import (
 	"coppice/messaging"
 	"coppice/orchestrator/internal/record"
+	"coppice/orchestrator/internal/repository"
 	"coppice/worktree"
 )
 
@@ -25,14 +26,14 @@ const (
 // Wanted says which checkout a session is to watch, and what the orchestrator has of it.
 type Wanted struct {
 	// Dir is "" while the orchestrator is in the session's clone, and watches for itself.
-	Dir string           `json:"dir"`
-	Has worktree.Capture `json:"has"`
+	Dir string             `json:"dir"`
+	Has repository.Capture `json:"has"`
 }
 
 // ShowRequest replaces a session's snapshot. A zero Capture withdraws it.
 type ShowRequest struct {
 	Holder
-	Capture worktree.Capture `json:"capture"`
+	Capture repository.Capture `json:"capture"`
 	// Bundle is empty if the orchestrator has the commit.
 	Bundle []byte `json:"bundle"`
 }
@@ -57,9 +58,9 @@ type Overlap struct {
 	Ours   []record.Party `json:"ours"`
 	Theirs []record.Party `json:"theirs"`
 	// Target is set in place of Theirs.
-	Target    string              `json:"target"`
-	Paths     []string            `json:"paths"`
-	Conflicts []worktree.Conflict `json:"conflicts"`
+	Target    string                `json:"target"`
+	Paths     []string              `json:"paths"`
+	Conflicts []repository.Conflict `json:"conflicts"`
 }
 
 // TogetherRequest runs a gate on all the unfinished work that is meant for a target.

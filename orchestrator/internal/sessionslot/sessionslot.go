@@ -19,12 +19,13 @@ import (
 	"coppice/messaging"
 	"coppice/orchestrator/internal/post"
 	"coppice/orchestrator/internal/protocol"
+	"coppice/orchestrator/internal/repository"
 	"coppice/worktree"
 )
 
 // Options gives the service the daemon's git.
 type Options struct {
-	Repo *worktree.Repo
+	Repo *repository.Repo
 	Pool *worktree.Pool
 	// Dir holds a file for each loan. They are not in the store, since the pool is recovered before that opens.
 	Dir string

@@ -12,6 +12,7 @@ import (
 	"coppice/internal/proc"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
+	"coppice/orchestrator/internal/repository"
 	"coppice/worktree"
 )
 
@@ -25,7 +26,7 @@ type attempt struct {
 	cancel context.CancelCauseFunc
 
 	env        []string
-	repo       *worktree.Repo
+	repo       *repository.Repo
 	kit        *agents.Kit
 	kind       agents.Type
 	runner     *agents.Runner // nil for the built-in loop

@@ -12,6 +12,7 @@ import (
 	"coppice/messaging"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
+	"coppice/orchestrator/internal/repository"
 	"coppice/worktree"
 )
 
@@ -20,7 +21,7 @@ var errCancelled = errors.New("stopped")
 // Options gives a worker its machine.
 type Options struct {
 	Bus  *messaging.Bus
-	Repo *worktree.Repo
+	Repo *repository.Repo
 	Pool *worktree.Pool
 	// Supplies returns the environment for a run's commands and models, and what loads its kit.
 	Supplies func(run string) (env []string, kit func() (*agents.Kit, error))
