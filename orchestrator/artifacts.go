@@ -35,11 +35,11 @@ type Artifact struct {
 
 // Artifacts lists a run's, oldest first.
 func (c *Client) Artifacts(ctx context.Context, run string) ([]Artifact, error) {
-	m, err := c.mirrorOf(ctx, run)
+	chosen, err := c.findRun(ctx, run)
 	if err != nil {
 		return nil, err
 	}
-	return c.artifactsOf(ctx, m.run.ID)
+	return c.artifactsOf(ctx, chosen.ID)
 }
 
 func (c *Client) artifactsOf(ctx context.Context, run string) ([]Artifact, error) {

@@ -48,11 +48,11 @@ type EventsRequest struct {
 func (c *Client) Events(ctx context.Context, request EventsRequest, show func(Event)) error {
 	feed := &eventFeed{EventsRequest: request}
 	if request.Run != "" || request.Since.IsZero() && !request.Follow {
-		m, err := c.mirrorOf(ctx, request.Run)
+		run, err := c.findRun(ctx, request.Run)
 		if err != nil {
 			return err
 		}
-		feed.Run = m.run.ID
+		feed.Run = run.ID
 	} else if request.Since.IsZero() {
 		if err := c.withBus(ctx, func(bus *messaging.Bus) error { return feed.skipToEnd(ctx, bus) }); err != nil {
 			return err

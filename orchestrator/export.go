@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -53,8 +54,11 @@ func (c *Client) exportLogs(ctx context.Context, run string, task protocol.TaskV
 	if err := errors.Join(err, os.WriteFile(stem+".log", []byte(transcript.String()), 0o644)); err != nil || task.State.GateLog == "" {
 		return err
 	}
-	gateLog, err := os.ReadFile(task.State.GateLog)
-	if err != nil {
+	gateLog, err := c.readGateLog(task.State.GateLog)
+	if errors.Is(err, fs.ErrNotExist) {
+		c.options.Warn("the gate log of " + task.ID + " has made room for newer ones, or is on the orchestrator's machine")
+		return nil
+	} else if err != nil {
 		return err
 	}
 	return os.WriteFile(stem+".gate.log", gateLog, 0o644)

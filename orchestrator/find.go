@@ -2,6 +2,7 @@ package orchestrator
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -73,4 +74,24 @@ func didYouMean(word string, known []string, otherwise string) string {
 		return fmt.Sprintf("did you mean %q?", near)
 	}
 	return otherwise
+}
+
+// findRun returns a run without its tasks, or the latest for "".
+func (c *Client) findRun(ctx context.Context, id string) (record.Run, error) {
+	runs, err := call(ctx, c, protocol.Runs, protocol.RunsRequest{ID: id, Limit: 1})
+	if err != nil {
+		return record.Run{}, err
+	} else if len(runs) == 0 {
+		return record.Run{}, badInput(errors.New("this repository has had no run yet; start one with `coppice run`"))
+	}
+	return runs[0], nil
+}
+
+// orLatest asks the daemon only for "".
+func (c *Client) orLatest(ctx context.Context, id string) (string, error) {
+	if id != "" {
+		return id, nil
+	}
+	latest, err := c.findRun(ctx, "")
+	return latest.ID, err
 }

@@ -38,11 +38,11 @@ func (f Finding) Place() string { return record.Finding{File: f.File, Line: f.Li
 
 // Findings returns what a run's agents have reported, merged, the worst first.
 func (c *Client) Findings(ctx context.Context, run string) ([]Finding, error) {
-	m, err := c.mirrorOf(ctx, run)
+	chosen, err := c.findRun(ctx, run)
 	if err != nil {
 		return nil, err
 	}
-	h, err := c.history(ctx, m.run.ID)
+	h, err := c.history(ctx, chosen.ID)
 	if err != nil {
 		return nil, err
 	}

@@ -25,10 +25,14 @@ func (c *Client) GateLog(ctx context.Context, run string, number int) ([]byte, e
 	} else if number < 1 || number > len(logs) {
 		return nil, badInput(fmt.Errorf("there is no gate run %d; the run has had %d", number, len(logs)))
 	}
-	// On a cluster the path is another machine's word, so only its last part counts.
-	output, err := os.ReadFile(filepath.Join(c.home.GateLogs(), filepath.Base(logs[number-1])))
+	output, err := c.readGateLog(logs[number-1])
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, badInput(errors.New("the log has made room for newer ones, or is on the orchestrator's machine"))
 	}
 	return output, err
+}
+
+// readGateLog heeds only the last part of the path, which on a cluster is another machine's word.
+func (c *Client) readGateLog(path string) ([]byte, error) {
+	return os.ReadFile(filepath.Join(c.home.GateLogs(), filepath.Base(path)))
 }

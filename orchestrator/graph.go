@@ -13,11 +13,11 @@ type Node struct {
 
 // Graph says what each task of a run needs.
 func (c *Client) Graph(ctx context.Context, run string) ([]Node, error) {
-	m, err := c.mirrorOf(ctx, run)
+	chosen, err := c.findRun(ctx, run)
 	if err != nil {
 		return nil, err
 	}
-	h, err := c.history(ctx, m.run.ID)
+	h, err := c.history(ctx, chosen.ID)
 	nodes := []Node{}
 	for i, spec := range h.Specs {
 		if !h.States[i].Dropped {

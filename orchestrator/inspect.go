@@ -5,62 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
-	"coppice/agents"
-	"coppice/messaging"
 	"coppice/orchestrator/internal/protocol"
-	"coppice/orchestrator/internal/record"
 	"coppice/worktree"
 )
-
-const followPause = 200 * time.Millisecond
-
-// LogEntry is one step of a transcript.
-type LogEntry struct {
-	Time time.Time `json:"time"`
-	Kind string    `json:"kind"`
-	Text string    `json:"text"`
-}
-
-// Logs passes an agent's transcript to show. With follow it goes on until the
-// task has ended. An agent is named by its task's id, or by RUN/ID.
-func (c *Client) Logs(ctx context.Context, agent string, follow bool, show func(LogEntry)) error {
-	f, err := c.findTask(ctx, agent)
-	if err != nil {
-		return err
-	}
-	var position messaging.Position
-	for {
-		ended := f.tasks[f.task.Task].State.Status.Final()
-		if position, err = c.readLogs(ctx, f.ref().TaskRef, position, show); err != nil || ended || !follow {
-			return err
-		}
-		// A command's output does not change the run, so do not wait long for that to.
-		briefly, cancel := context.WithTimeout(ctx, 5*followPause)
-		err = c.refresh(briefly, f.mirror)
-		cancel()
-		if err != nil && !errors.Is(err, context.DeadlineExceeded) {
-			return err
-		}
-		time.Sleep(followPause)
-	}
-}
-
-func (c *Client) readLogs(ctx context.Context, ref record.TaskRef, after messaging.Position, show func(LogEntry)) (last messaging.Position, err error) {
-	var batches [][]agents.Entry
-	err = c.withBus(ctx, func(bus *messaging.Bus) (err error) {
-		batches, last, err = record.Transcripts.Read(ctx, bus, ref.Key(), after)
-		return err
-	})
-	for _, entry := range slices.Concat(batches...) {
-		if text := entry.Text(); text != "" {
-			show(LogEntry{Time: entry.Time, Kind: string(entry.Kind), Text: text})
-		}
-	}
-	return last, err
-}
 
 // Diff writes a task's change as a patch: what landed, what was kept, or what
 // its worktree holds at this moment.
@@ -108,25 +57,15 @@ func (c *Client) Path(ctx context.Context, agent string) (string, error) {
 	return "", fmt.Errorf("%s is %s, and has a worktree only while it works%s", agent, f.task.State.Status, where)
 }
 
-// Type is an agent definition.
-type Type struct {
-	Name        string   `json:"name"`
-	Description string   `json:"description"`
-	Tools       []string `json:"tools"`
-	Source      string   `json:"source"`
-	// Model is "" when it is inherited.
-	Model string `json:"model,omitempty"`
-}
-
-// Types lists the types that agents can have.
-func (c *Client) Types() ([]Type, error) {
-	s, err := c.loadKit()
+// reveal makes sure that other programs find the files of an attempt in its folder.
+func (c *Client) reveal(ctx context.Context, f found) error {
+	if !c.repo.IsVeiled(f.task.Dir) {
+		return nil
+	}
+	snapshot, err := call(ctx, c, protocol.Peek, f.ref())
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var types []Type
-	for _, t := range s.kit.Types() {
-		types = append(types, Type{Name: t.Name, Description: t.Description, Tools: append([]string{}, t.Tools...), Source: t.Source, Model: t.Model})
-	}
-	return types, nil
+	c.options.Warn("this is a copy, as of now and without ignored files, of an overlay that only the daemon sees; edits to it reach nobody")
+	return c.repo.Reveal(ctx, f.task.Dir, snapshot)
 }

@@ -1,7 +1,6 @@
 package orchestrator
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -9,36 +8,8 @@ import (
 	"coppice/agents"
 	"coppice/internal/sandbox"
 	"coppice/messaging"
-	"coppice/orchestrator/internal/authority"
 	"coppice/orchestrator/internal/record"
 )
-
-// Trust says what the repository's files would widen, and whether they may.
-type Trust struct {
-	Trusted bool     `json:"trusted"`
-	Grants  []string `json:"grants"`
-	// New holds the grants that have not been trusted. Any of them suspends all.
-	New []string `json:"new"`
-}
-
-// Trust reads the repository's files, and changes nothing.
-func (c *Client) Trust() (Trust, error) {
-	s, err := c.load(c.options.Flags)
-	err = cmp.Or(err, c.checkDeclared())
-	return Trust{
-		Trusted: s.standing.Trusted(), Grants: append([]string{}, s.standing.Grants...), New: append([]string{}, s.standing.New...),
-	}, cmp.Or(err, badInput(s.kitErr))
-}
-
-// Grant trusts exactly these grants, which a person has seen, in place of any before.
-func (c *Client) Grant(grants []string) error {
-	return c.place.Amend(func(ledger *authority.Ledger) { ledger.Trusted = grants })
-}
-
-// Revoke withdraws trust, and all that was approved for good.
-func (c *Client) Revoke() error {
-	return c.place.Amend(func(ledger *authority.Ledger) { ledger.Trusted, ledger.Approved = nil, nil })
-}
 
 // Permissions is what would be in force for a run started now.
 type Permissions struct {
@@ -82,8 +53,8 @@ type Verdict struct {
 	Suggest string `json:"suggest,omitempty"`
 }
 
-// Check judges one call: a tool, and its command, path or other argument.
-func (c *Client) Check(ctx context.Context, tool, argument string) (Verdict, error) {
+// CheckPermission judges one call: a tool, and its command, path or other argument.
+func (c *Client) CheckPermission(ctx context.Context, tool, argument string) (Verdict, error) {
 	s, err := c.loadKit()
 	if err != nil {
 		return Verdict{}, err
@@ -105,11 +76,11 @@ type Decision struct {
 
 // Decisions lists those of a run, oldest first.
 func (c *Client) Decisions(ctx context.Context, run string) ([]Decision, error) {
-	m, err := c.mirrorOf(ctx, run)
+	chosen, err := c.findRun(ctx, run)
 	if err != nil {
 		return nil, err
 	}
-	history, err := c.history(ctx, m.run.ID)
+	history, err := c.history(ctx, chosen.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +89,7 @@ func (c *Client) Decisions(ctx context.Context, run string) ([]Decision, error) 
 		var batches [][]agents.Entry
 		if err := c.withBus(ctx, func(bus *messaging.Bus) (err error) {
 			if spec.ByModel() {
-				batches, _, err = record.Transcripts.Read(ctx, bus, record.TaskRef{Run: m.run.ID, Task: task}.Key(), 0)
+				batches, _, err = record.Transcripts.Read(ctx, bus, record.TaskRef{Run: chosen.ID, Task: task}.Key(), 0)
 			}
 			return err
 		}); err != nil {

@@ -41,16 +41,3 @@ func (c *Client) explainStrategy(ctx context.Context) Check {
 	}
 	return passed("strategy", fmt.Sprintf("%s, because %s", choice.Strategy, choice.Why))
 }
-
-// reveal makes sure that other programs find the files of an attempt in its folder.
-func (c *Client) reveal(ctx context.Context, f found) error {
-	if !c.repo.IsVeiled(f.task.Dir) {
-		return nil
-	}
-	snapshot, err := call(ctx, c, protocol.Peek, f.ref())
-	if err != nil {
-		return err
-	}
-	c.options.Warn("this is a copy, as of now and without ignored files, of an overlay that only the daemon sees; edits to it reach nobody")
-	return c.repo.Reveal(ctx, f.task.Dir, snapshot)
-}

@@ -33,7 +33,7 @@ func (a *app) permissionsCommand() *cobra.Command {
 		Example: "  coppice permissions check Bash 'git push origin main'\n  coppice permissions check Edit src/main.go --permission-mode default",
 		Args:    cobra.RangeArgs(1, 2),
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
-			verdict, err := client.Check(ctx, args[0], optional(args[1:]))
+			verdict, err := client.CheckPermission(ctx, args[0], optional(args[1:]))
 			if err != nil {
 				return err
 			}

@@ -63,7 +63,7 @@ func (a *app) run(ctx context.Context, client *orchestrator.Client, goal string,
 		}
 	}
 	if f.dryRun {
-		planned, err := client.Plan(ctx, f.request)
+		planned, err := client.DryRun(ctx, f.request)
 		if err != nil {
 			return err
 		}

@@ -22,7 +22,7 @@ func (e *Engine) watch(ctx context.Context, request protocol.WatchRequest) (prot
 			reply(protocol.Progress{}, noSuchRun(request.Run))
 		case r == nil:
 			reply(protocol.Progress{}, nil)
-		case r.Status == record.Running && request.Cursor == r.cursor():
+		case r.Status == record.Running && !request.AtOnce && request.Cursor == r.cursor():
 			r.watchers = append(r.watchers, func() { reply(r.since(request.Cursor), nil) })
 		default:
 			reply(r.since(request.Cursor), nil)
@@ -82,8 +82,14 @@ func (t *task) view() protocol.TaskView {
 }
 
 func (e *Engine) listRuns(request protocol.RunsRequest) ([]record.Run, error) {
+	ids := e.order
+	if request.ID != "" {
+		if ids = []string{request.ID}; e.active[request.ID] == nil && e.headers[request.ID].ID == "" {
+			return nil, noSuchRun(request.ID)
+		}
+	}
 	var runs []record.Run
-	for _, id := range slices.Backward(e.order) {
+	for _, id := range slices.Backward(ids) {
 		if request.Limit > 0 && len(runs) == request.Limit {
 			break
 		}

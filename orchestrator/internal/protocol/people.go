@@ -115,6 +115,8 @@ type Cursor struct {
 type WatchRequest struct {
 	Run    string `json:"run"`
 	Cursor Cursor `json:"cursor"`
+	// AtOnce is for those who poll: a request that waits cannot be taken back.
+	AtOnce bool `json:"at_once"`
 }
 
 // Progress is what changed in a run since a cursor.
@@ -144,6 +146,8 @@ type RunsRequest struct {
 	// Limit is unlimited when zero.
 	Limit  int  `json:"limit"`
 	Active bool `json:"active"`
+	// ID, if set, asks for that run alone, and is refused if there is none.
+	ID string `json:"id"`
 }
 
 // InboxEntry is something that waits for a person.

@@ -36,7 +36,7 @@ type ListRequest struct {
 	All bool `json:"all"`
 }
 
-// ListedTask is an entry, a run's task, or an entry that has become one. Its JSON is what `coppice tasks` prints.
+// ListedTask is an entry, a run's task, or an entry that has become one.
 type ListedTask struct {
 	// ID is an entry's number, or else the same as Task.
 	ID string `json:"id"`

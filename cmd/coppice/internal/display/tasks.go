@@ -1,6 +1,7 @@
 package display
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -31,7 +32,23 @@ func TaskList(w io.Writer, tasks []orchestrator.ListedTask) {
 // ListedTask shows one task in full.
 func ListedTask(w io.Writer, task orchestrator.ListedTask) {
 	TaskList(w, []orchestrator.ListedTask{task})
-	for _, detail := range task.Details() {
-		fmt.Fprintf(w, "\n%s:\n  %s\n", detail.Name, strings.ReplaceAll(Text(detail.Text), "\n", "\n  "))
+	detail := func(name, text string) {
+		if text != "" {
+			fmt.Fprintf(w, "\n%s:\n  %s\n", name, strings.ReplaceAll(Text(text), "\n", "\n  "))
+		}
 	}
+	detail("created by", task.Creator)
+	detail("needs", strings.Join(task.Needs, ", "))
+	detail("blocks", strings.Join(task.Blocks, ", "))
+	detail("description", task.Description)
+	detail("while under way", task.ActiveForm)
+	if len(task.Metadata) > 0 {
+		metadata, _ := json.Marshal(task.Metadata) // its values were decoded from JSON
+		detail("metadata", string(metadata))
+	}
+	detail("type", task.Type)
+	detail("model", task.Model)
+	detail("command", task.Command)
+	detail("check", task.Check)
+	detail("result", task.Result)
 }
