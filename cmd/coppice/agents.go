@@ -1,11 +1,8 @@
 package main
 
 import (
-	"context"
-	"fmt"
 	"io"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,31 +12,21 @@ import (
 
 func (a *app) agentsCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "agents [RUN]",
-		Short: "List the sessions, and the agents of the active runs and of the latest",
-		Args:  cobra.MaximumNArgs(1),
-		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
-			agents, err := client.Agents(ctx, optional(args))
-			if err != nil {
-				return err
-			}
-			return show(a, agents, printAgents)
-		}),
+		Use:     "agents [RUN]",
+		Short:   "List the sessions, and the agents of the active runs and of the latest",
+		Example: "  coppice agents\n  coppice agents --json | jq '.[] | select(.unread > 0).name'",
+		RunE:    showOne(a, (*orchestrator.Client).Agents, printAgents),
 	}
 }
 
 func printAgents(w io.Writer, agents []orchestrator.Agent) {
-	const shownFiles = 3
 	table := display.NewTable(w, "NAME", "KIND", "RUN", "STATUS", "UNREAD", "TASK", "FILES")
 	for _, agent := range agents {
-		status, files := agent.Status, strings.Join(agent.Files[:min(shownFiles, len(agent.Files))], " ")
+		status := agent.Status
 		if agent.WaitsFor != "" {
 			status += " (" + agent.WaitsFor + ")"
 		}
-		if more := len(agent.Files) - shownFiles; more > 0 {
-			files += fmt.Sprintf(" and %d more", more)
-		}
-		table.Row(agent.Name, agent.Kind, agent.Run, status, strconv.Itoa(agent.Unread), agent.Task, files)
+		table.Row(agent.Name, agent.Kind, agent.Run, status, strconv.Itoa(agent.Unread), agent.Task, display.Few(agent.Files))
 	}
 	table.Flush("There is no agent or session.")
 }

@@ -11,10 +11,9 @@ import (
 
 func (a *app) answerCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     "answer ID TEXT",
+		Use:     "answer ID TEXT...",
 		Short:   "Answer a question in the inbox",
 		Example: `  coppice answer k3v9ad-1 "Keep the old name as an alias"`,
-		Args:    cobra.MinimumNArgs(2),
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
 			return client.Answer(ctx, args[0], strings.Join(args[1:], " "))
 		}),

@@ -2,14 +2,12 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"coppice/cmd/coppice/internal/display"
 	"coppice/configs"
 	"coppice/orchestrator"
 )
@@ -54,36 +52,12 @@ func (a *app) configurable(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-func (a *app) warn(text string) { fmt.Fprintln(a.stderr, "coppice:", display.Text(text)) }
-
-// show prints a result: as JSON if that was asked for, else through plain.
-func show[T any](a *app, result T, plain func(io.Writer, T)) error {
-	if !a.json {
-		plain(display.On(a.stdout), result)
-		return nil
+// resolve takes a relative path from the folder of -C.
+func (a *app) resolve(path string) string {
+	if filepath.IsAbs(path) {
+		return path
 	}
-	encoder := display.JSON(a.stdout)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(result)
-}
-
-// stream prints items as read finds them. As JSON they are one array or, with follow, one object a line.
-func stream[T any](a *app, follow bool, plain func(io.Writer, T), read func(each func(T)) error) error {
-	items := []T{}
-	err := read(func(item T) {
-		switch {
-		case !a.json:
-			plain(a.stdout, item)
-		case follow:
-			_ = display.JSON(a.stdout).Encode(item) // a closed pipe ends the process by itself
-		default:
-			items = append(items, item)
-		}
-	})
-	if err != nil || !a.json || follow {
-		return err
-	}
-	return show(a, items, nil)
+	return filepath.Join(a.dir, path)
 }
 
 func optional(args []string) string {

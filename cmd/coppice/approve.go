@@ -13,8 +13,8 @@ func (a *app) approveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "approve ID",
 		Short:   "Approve a call, a plan or a change in the inbox",
+		Long:    "`coppice inbox` lists the ids, and the rule that --run and --always would add.",
 		Example: "  coppice approve k3v9ad-1\n  coppice approve k3v9ad-2 --always",
-		Args:    cobra.ExactArgs(1),
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
 			scope := orchestrator.Once
 			if forRun {

@@ -16,24 +16,24 @@ import (
 )
 
 func (a *app) artifactsCommand() *cobra.Command {
-	list := a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
-		artifacts, err := client.Artifacts(ctx, optional(args))
-		if err != nil {
-			return err
-		}
-		return show(a, artifacts, printArtifacts)
-	})
 	cmd := &cobra.Command{
 		Use:     "artifacts [RUN]",
 		Short:   "List, print or save the files that agents kept with a run",
 		Example: "  coppice artifacts\n  coppice artifacts print report.md\n  coppice artifacts save out",
-		Args:    cobra.MaximumNArgs(1), RunE: list,
+		RunE:    showOne(a, (*orchestrator.Client).Artifacts, printArtifacts),
 	}
-	cmd.AddCommand(
-		&cobra.Command{Use: "list [RUN]", Short: "List a run's artifacts", Args: cobra.MaximumNArgs(1), RunE: list},
-		&cobra.Command{Use: "print (ID | NAME | AGENT/NAME)", Short: "Print an artifact", Args: cobra.ExactArgs(1), RunE: a.inRepository(a.printArtifact)},
-		a.saveArtifactsCommand(),
-	)
+	cmd.AddCommand(&cobra.Command{
+		Use:     "list [RUN]",
+		Short:   "List a run's artifacts",
+		Example: "  coppice artifacts list k3v9ad",
+		RunE:    cmd.RunE,
+	}, &cobra.Command{
+		Use:     "print ARTIFACT",
+		Short:   "Print an artifact",
+		Long:    "ARTIFACT is an id, a name or AGENT/NAME. In a pipe the bytes are exact.",
+		Example: "  coppice artifacts print audit/report.html >report.html",
+		RunE:    a.inRepository(a.printArtifact),
+	}, a.saveArtifactsCommand())
 	return cmd
 }
 
@@ -71,18 +71,15 @@ func (a *app) printArtifact(ctx context.Context, client *orchestrator.Client, ar
 func (a *app) saveArtifactsCommand() *cobra.Command {
 	var run string
 	cmd := &cobra.Command{
-		Use:   "save DIR [ARTIFACT...]",
-		Short: "Save a run's artifacts, or those named, in a folder for each agent",
-		Args:  cobra.MinimumNArgs(1),
+		Use:     "save DIR [ARTIFACT...]",
+		Short:   "Save a run's artifacts, or those named, in a folder for each agent",
+		Example: "  coppice artifacts save out --run k3v9ad\n  coppice artifacts save . report.md",
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
 			artifacts, err := chosenArtifacts(ctx, client, run, args[1:])
 			if err != nil {
 				return err
 			}
-			dir := args[0]
-			if !filepath.IsAbs(dir) {
-				dir = filepath.Join(a.dir, dir)
-			}
+			dir := a.resolve(args[0])
 			if err := client.SaveArtifacts(ctx, artifacts, dir); err != nil {
 				return err
 			}

@@ -7,21 +7,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
-
-	"golang.org/x/sys/unix"
-	"golang.org/x/term"
 
 	"coppice/cmd/coppice/internal/display"
 	"coppice/orchestrator"
 )
-
-// canAsk reports whether a person is at the keyboard. A job in the background
-// would be suspended by reading.
-func (a *app) canAsk() bool {
-	foreground, err := unix.IoctlGetInt(int(os.Stdin.Fd()), unix.TIOCGPGRP)
-	return err == nil && foreground == syscall.Getpgrp() && term.IsTerminal(int(a.stderr.Fd()))
-}
 
 // asker puts a run's inbox to the person at the terminal, one entry at a time.
 type asker struct {

@@ -1,10 +1,8 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,7 +17,7 @@ func (a *app) attachCommand() *cobra.Command {
 		Short: "Follow an agent or a session, and send it each line that you type",
 		Long: "Ctrl-C leaves the agent at work. After the end of input, attach returns when the agent has ended.\n" +
 			"Of a session it shows only the mail to you. With --json it prints one object a line.",
-		Args: cobra.ExactArgs(1),
+		Example: "  coppice attach coordinator",
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
 			return client.Attach(ctx, args[0], typedLines(), func(entry orchestrator.LogEntry) {
 				switch text := display.Text(strings.TrimSuffix(entry.Text, "\n")); {
@@ -33,18 +31,4 @@ func (a *app) attachCommand() *cobra.Command {
 			})
 		}),
 	}
-}
-
-func typedLines() <-chan string {
-	lines := make(chan string)
-	go func() {
-		defer close(lines)
-		for input := bufio.NewReader(os.Stdin); ; {
-			line, err := input.ReadString('\n')
-			if lines <- strings.TrimRight(line, "\r\n"); err != nil {
-				return
-			}
-		}
-	}()
-	return lines
 }

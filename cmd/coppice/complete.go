@@ -3,10 +3,12 @@ package main
 import (
 	"context"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"coppice/cmd/coppice/internal/display"
 	"coppice/orchestrator"
@@ -15,51 +17,77 @@ import (
 // lister returns names, each with a description.
 type lister func(context.Context, *orchestrator.Client) ([][2]string, error)
 
-// completeNames has every command complete its first argument, going by the word for it in its usage line.
+// completeNames has every command complete its arguments and flags, going by the words for them in its help.
 func (a *app) completeNames(cmd *cobra.Command) {
 	for _, below := range cmd.Commands() {
 		a.completeNames(below)
 	}
-	if cmd.Flags().Lookup("agent") != nil {
-		_ = cmd.RegisterFlagCompletionFunc("agent", func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-			return a.complete(cmd, typed, listTypes)
-		}) // it fails only the second time
-	}
-	var listers []lister
-	if usage := strings.Fields(cmd.Use); len(usage) > 1 {
-		for word := range strings.SplitSeq(strings.Trim(usage[1], "[]"), "|") {
-			if list := listerOf(cmd, word); list != nil {
-				listers = append(listers, ifEverServed(list))
-			}
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		if word, _ := pflag.UnquoteUsage(f); !isPath(word) {
+			_ = cmd.RegisterFlagCompletionFunc(f.Name, func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+				return a.complete(cmd, typed, flagLister(f.Name, word))
+			}) // it fails for a flag that an earlier command shares
 		}
-	}
-	if listers == nil || cmd.ValidArgsFunction != nil {
+	})
+	if cmd.ValidArgs != nil || !cmd.HasParent() {
 		return
 	}
 	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		if len(args) > 0 {
+		words := operands(cmd)
+		if len(args) >= len(words) && !strings.Contains(cmd.Use, "...") {
 			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		word := strings.Trim(words[min(len(args), len(words)-1)], "[].")
+		if isPath(word) || cmd.Name() == "session" && len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveDefault
+		}
+		var listers []lister
+		for choice := range strings.SplitSeq(word, "|") {
+			listers = append(listers, operandLister(cmd, choice))
 		}
 		return a.complete(cmd, typed, listers...)
 	}
 }
 
-func listerOf(cmd *cobra.Command, word string) lister {
-	switch name := cmd.Name(); {
+func isPath(word string) bool { return word == "FILE" || word == "DIR" }
+
+func flagLister(name, word string) lister {
+	switch {
+	case word == "TYPE":
+		return listTypes
 	case word == "RUN":
-		return listRuns
-	case word == "AGENT", word == "TASK", name == "send":
-		return listAgents
-	case word == "NAME" && cmd.Parent().Name() == "cron":
-		return listJobs
-	case name == "approve", name == "deny", name == "answer":
-		return listInbox
+		return ifEverServed(listRuns)
+	case name == "recipe":
+		return listRecipes
+	}
+	return nil
+}
+
+func operandLister(cmd *cobra.Command, word string) lister {
+	switch family := strings.Fields(cmd.CommandPath())[1]; {
+	case word == "NAME" && family == "recipes":
+		return listRecipes
+	case word == "RUN":
+		return ifEverServed(listRuns)
+	case word == "AGENT", word == "TASK", word == "NAME" && family == "send":
+		return ifEverServed(listAgents)
+	case word == "ARTIFACT":
+		return ifEverServed(listArtifacts)
+	case word == "NAME" && family == "cron":
+		return ifEverServed(listJobs)
+	case word == "ID" && family == "tasks":
+		return ifEverServed(listTasks)
+	case word == "ID":
+		return ifEverServed(listInbox)
 	}
 	return nil
 }
 
 // complete offers nothing where it would fail or keep the shell waiting.
 func (a *app) complete(cmd *cobra.Command, typed string, listers ...lister) (offers []string, _ cobra.ShellCompDirective) {
+	if listers = slices.DeleteFunc(listers, func(list lister) bool { return list == nil }); len(listers) == 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), 5*time.Second)
 	defer cancel()
 	client, err := orchestrator.Open(ctx, a.options())
@@ -123,4 +151,19 @@ func listInbox(ctx context.Context, client *orchestrator.Client) ([][2]string, e
 func listTypes(_ context.Context, client *orchestrator.Client) ([][2]string, error) {
 	types, err := client.Types()
 	return named(types, func(t orchestrator.Type) (string, string) { return t.Name, t.Description }), err
+}
+
+func listTasks(ctx context.Context, client *orchestrator.Client) ([][2]string, error) {
+	tasks, err := client.Tasks(ctx, false)
+	return named(tasks, func(t orchestrator.ListedTask) (string, string) { return t.ID, t.Subject }), err
+}
+
+func listArtifacts(ctx context.Context, client *orchestrator.Client) ([][2]string, error) {
+	artifacts, err := client.Artifacts(ctx, "")
+	return named(artifacts, func(a orchestrator.Artifact) (string, string) { return a.Agent + "/" + a.Name, a.Title }), err
+}
+
+func listRecipes(context.Context, *orchestrator.Client) ([][2]string, error) {
+	recipes, err := orchestrator.Recipes()
+	return named(recipes, func(r orchestrator.Recipe) (string, string) { return r.Name, r.Description }), err
 }

@@ -13,9 +13,9 @@ import (
 
 func (a *app) configCommand() *cobra.Command {
 	return a.configurable(&cobra.Command{
-		Use:   "config",
-		Short: "Show the configuration in force, and where each value comes from",
-		Args:  cobra.NoArgs,
+		Use:     "config",
+		Short:   "Show the configuration in force, and where each value comes from",
+		Example: "  coppice config\n  coppice config --json | jq -r .gate",
 		RunE: a.inRepository(func(_ context.Context, client *orchestrator.Client, _ []string) error {
 			config, origins, err := client.Config()
 			if err != nil {

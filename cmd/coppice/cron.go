@@ -19,8 +19,9 @@ func (a *app) cronCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "cron",
 		Short: "Run a goal or a task file on a schedule",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Example: `  coppice cron add "0 3 * * *" -f update.yaml --name update
+  coppice cron list`,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(a.cronAddCommand(), a.cronListCommand(), a.cronRunCommand(), a.cronHistoryCommand(), a.cronNextCommand(), a.cronTokenCommand(),
 		a.cronControl("rm", "Remove a job and its history; a run of it goes on", "Removed", (*orchestrator.Client).RemoveJob),
@@ -31,9 +32,9 @@ func (a *app) cronCommand() *cobra.Command {
 
 func (a *app) cronControl(name, short, done string, control func(*orchestrator.Client, context.Context, string) (orchestrator.Job, error)) *cobra.Command {
 	return &cobra.Command{
-		Use:   name + " NAME",
-		Short: short,
-		Args:  cobra.ExactArgs(1),
+		Use:     name + " NAME",
+		Short:   short,
+		Example: "  coppice cron " + name + " update",
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
 			job, err := control(client, ctx, args[0])
 			if err != nil {
@@ -53,7 +54,7 @@ func (a *app) cronListCommand() *cobra.Command {
 		Use:     "list",
 		Aliases: []string{"ls"},
 		Short:   "List the jobs",
-		Args:    cobra.NoArgs,
+		Example: "  coppice cron list --all",
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, _ []string) error {
 			jobs, err := client.Jobs(ctx)
 			if err != nil {
@@ -64,16 +65,16 @@ func (a *app) cronListCommand() *cobra.Command {
 			}), display.Jobs)
 		}),
 	}
-	cmd.Flags().BoolVarP(&all, "all", "a", false, "also list jobs that have fired their once")
+	cmd.Flags().BoolVarP(&all, "all", "a", false, "also list the jobs of --once that have fired")
 	return cmd
 }
 
 func (a *app) cronHistoryCommand() *cobra.Command {
 	var limit uint
 	cmd := &cobra.Command{
-		Use:   "history NAME",
-		Short: "Show what became of each of a job's slots, the latest last",
-		Args:  cobra.ExactArgs(1),
+		Use:     "history NAME",
+		Short:   "Show what became of each of a job's slots, the latest last",
+		Example: "  coppice cron history update -n 5",
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
 			slots, err := client.JobHistory(ctx, args[0], int(limit))
 			if err != nil {
@@ -143,7 +144,6 @@ func (a *app) cronTokenCommand() *cobra.Command {
 		Short:   "Print the token that starts a job over HTTP",
 		Long:    "The token serves as a bearer token, and as the secret of a GitHub webhook. A job has none until this is run.",
 		Example: `  curl -X POST -H "Authorization: Bearer $(coppice cron token triage)" localhost:8377/jobs/triage`,
-		Args:    cobra.ExactArgs(1),
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
 			trigger, err := client.JobTrigger(ctx, args[0], rotate)
 			if err != nil {

@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
@@ -13,7 +11,7 @@ import (
 
 func (a *app) cronAddCommand() *cobra.Command {
 	var request orchestrator.JobRequest
-	var timeout positiveDuration
+	var timeout duration
 	cmd := &cobra.Command{
 		Use:   `add "EXPR" ("GOAL" | - | -f FILE | --recipe NAME)`,
 		Short: "Add a job",
@@ -24,10 +22,9 @@ func (a *app) cronAddCommand() *cobra.Command {
   coppice cron add "@every 2h" --once "Check that the migration has finished"`,
 		Args: quotedArgs(2),
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) (err error) {
-			if request.Cron, request.Goal, request.Timeout = args[0], optional(args[1:]), timeout.Duration; request.Goal == "-" {
-				if request.Goal, err = readGoal(ctx); err != nil {
-					return err
-				}
+			request.Cron, request.Timeout = args[0], timeout.Duration
+			if request.Goal, err = textOrInput(ctx, optional(args[1:]), orchestrator.MaxGoalBytes); err != nil {
+				return err
 			}
 			job, err := client.AddJob(ctx, request)
 			if err != nil {
@@ -49,28 +46,4 @@ func (a *app) cronAddCommand() *cobra.Command {
 	flags.BoolVar(&request.Replace, "replace", false, "redefine the job of this name, and keep its history")
 	flags.Var(&timeout, "timeout", "stop each run after this long, such as 30m")
 	return a.configurable(cmd)
-}
-
-func (a *app) cronRunCommand() *cobra.Command {
-	var l launch
-	cmd := &cobra.Command{
-		Use:   "run NAME",
-		Short: "Fire a job now, and follow its run",
-		Args:  cobra.ExactArgs(1),
-		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
-			slot, err := client.RunJob(ctx, args[0])
-			switch {
-			case err != nil:
-				return err
-			case slot.Run == "":
-				return fmt.Errorf("job %s did not start: %s", args[0], slot.Detail)
-			case slot.Status == orchestrator.Queued:
-				a.warn("the run starts when the job's last one has ended")
-				return show(a, slot, func(w io.Writer, slot orchestrator.Slot) { fmt.Fprintln(w, slot.Run) })
-			}
-			return a.see(ctx, client, slot.Run, l)
-		}),
-	}
-	cmd.Flags().BoolVarP(&l.detach, "detach", "d", false, "print the run's id and return")
-	return cmd
 }

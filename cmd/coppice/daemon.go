@@ -14,26 +14,20 @@ import (
 
 func (a *app) daemonCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "daemon",
-		Short: "Show, end or install the repository's daemon",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Use:     "daemon",
+		Short:   "Show, end or install the repository's daemon",
+		Example: "  coppice daemon status",
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(&cobra.Command{
-		Use:   "status",
-		Short: "Show the daemon, without starting one",
-		Args:  cobra.NoArgs,
-		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, _ []string) error {
-			daemon, err := client.Daemon(ctx)
-			if err != nil {
-				return err
-			}
-			return show(a, daemon, printDaemon)
-		}),
+		Use:     "status",
+		Short:   "Show the daemon, without starting one",
+		Example: "  coppice daemon status --json | jq .pid",
+		RunE:    showAll(a, (*orchestrator.Client).Daemon, printDaemon),
 	}, &cobra.Command{
-		Use:   "stop",
-		Short: "Stop the active runs, keeping their work, and end the daemon",
-		Args:  cobra.NoArgs,
+		Use:     "stop",
+		Short:   "Stop the active runs, keeping their work, and end the daemon",
+		Example: "  coppice daemon stop",
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, _ []string) error {
 			was, err := client.StopDaemon(ctx)
 			if err != nil {

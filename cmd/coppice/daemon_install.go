@@ -19,9 +19,9 @@ type installation struct {
 
 func (a *app) installCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "install",
-		Short: "Have systemd or launchd keep the daemon running, for jobs",
-		Args:  cobra.NoArgs,
+		Use:     "install",
+		Short:   "Have systemd or launchd keep the daemon running, for jobs",
+		Example: "  coppice daemon install",
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, _ []string) error {
 			path, err := client.InstallDaemon(ctx)
 			if err != nil {
@@ -39,9 +39,9 @@ func (a *app) installCommand() *cobra.Command {
 
 func (a *app) uninstallCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "uninstall",
-		Short: "Remove what `daemon install` wrote",
-		Args:  cobra.NoArgs,
+		Use:     "uninstall",
+		Short:   "Remove what `daemon install` wrote",
+		Example: "  coppice daemon uninstall",
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, _ []string) error {
 			path, err := client.UninstallDaemon(ctx)
 			if err != nil {

@@ -17,9 +17,9 @@ import (
 func (a *app) demoCommand() *cobra.Command {
 	var keep bool
 	cmd := &cobra.Command{
-		Use:   "demo",
-		Short: "Watch a whole run in a scratch repository, with no key and no network",
-		Args:  cobra.NoArgs,
+		Use:     "demo",
+		Short:   "Watch a whole run in a scratch repository, with no key and no network",
+		Example: "  coppice demo --keep",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			stage, err := demo.Prepare(cmd.Context())
 			if err != nil {

@@ -12,10 +12,9 @@ import (
 func (a *app) denyCommand() *cobra.Command {
 	var reason string
 	cmd := &cobra.Command{
-		Use:     "deny ID [REASON]",
+		Use:     "deny ID [REASON...]",
 		Short:   "Refuse an entry in the inbox, and tell its agent why",
 		Example: `  coppice deny k3v9ad-1 "Use the staging database"`,
-		Args:    cobra.MinimumNArgs(1),
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
 			return client.Deny(ctx, args[0], strings.TrimSpace(strings.Join(append(args[1:], reason), " ")))
 		}),

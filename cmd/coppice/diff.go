@@ -23,7 +23,6 @@ func (a *app) diffCommand() *cobra.Command {
 		Use:     "diff TASK",
 		Short:   "Show a task's change, finished or in progress",
 		Example: "  coppice diff docs\n  coppice diff k3v9ad/docs | git apply",
-		Args:    cobra.ExactArgs(1),
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
 			var patch strings.Builder
 			if err := client.Diff(ctx, args[0], &patch); err != nil {

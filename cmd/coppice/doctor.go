@@ -12,9 +12,10 @@ import (
 
 func (a *app) doctorCommand() *cobra.Command {
 	return a.configurable(&cobra.Command{
-		Use:   "doctor",
-		Short: "Check git, the store, disk space and keys, and say how to mend each",
-		Args:  cobra.NoArgs,
+		Use:     "doctor",
+		Short:   "Check git, the store, disk space and keys, and say how to mend each",
+		Long:    "It exits with 1 if there is a problem.",
+		Example: "  coppice doctor\n  coppice doctor --runner claude",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			checks := orchestrator.Doctor(cmd.Context(), a.options())
 			if err := show(a, checks, printChecks); err != nil || !slices.ContainsFunc(checks, orchestrator.Check.IsProblem) {

@@ -23,7 +23,6 @@ func (a *app) evalCommand() *cobra.Command {
 		Long:  "Gives a model ten small tasks with a gate, and prints how many landed, the cost and the time.\nIt uses your keys, and the providers in your own configuration file.",
 		Example: `  coppice eval --model haiku
   coppice eval --model local/qwen3 --agent lean --parallel 1`,
-		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			stage, err := eval.Prepare(cmd.Context(), os.Environ(), agent)
 			if err != nil {

@@ -12,14 +12,13 @@ import (
 
 func (a *app) eventsCommand() *cobra.Command {
 	var request orchestrator.EventsRequest
-	var since positiveDuration
+	var since duration
 	cmd := &cobra.Command{
 		Use:   "events [RUN]",
 		Short: "Show what happened to runs, tasks, the gate, the inbox and mail",
 		Long: "With no RUN, it shows the latest run's events; under --follow or --since, those of all runs.\n" +
 			"With --json the result is an array, or under --follow one object a line.",
 		Example: "  coppice events --json -f | jq 'select(.status == \"failed\")'\n  coppice events --since 12h",
-		Args:    cobra.MaximumNArgs(1),
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
 			if request.Run = optional(args); since.Duration > 0 {
 				request.Since = time.Now().Add(-since.Duration)

@@ -20,7 +20,6 @@ func (a *app) findingsCommand() *cobra.Command {
 		Use:     "findings [RUN]",
 		Short:   "List the faults that a run's agents reported, merged",
 		Example: "  coppice findings\n  coppice findings k3v9ad --sarif >findings.sarif",
-		Args:    cobra.MaximumNArgs(1),
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
 			if sarif && a.json {
 				return usageError(errors.New("give either --sarif or --json"))

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,23 +18,16 @@ import (
 // launch holds the flags of every command that sets a run going.
 type launch struct {
 	detach  bool
-	timeout positiveDuration
+	timeout duration
 }
 
 func (l *launch) addFlags(cmd *cobra.Command) {
-	cmd.Flags().BoolVarP(&l.detach, "detach", "d", false, "print the run's id and return")
+	l.addDetachFlag(cmd)
 	cmd.Flags().Var(&l.timeout, "timeout", "stop the run after this long, such as 30m")
 }
 
-type positiveDuration struct{ time.Duration }
-
-func (d *positiveDuration) Type() string { return "duration" }
-
-func (d *positiveDuration) Set(text string) (err error) {
-	if d.Duration, err = time.ParseDuration(text); err != nil || d.Duration < 0 {
-		return errors.New("want a duration such as 90s, 30m or 2h")
-	}
-	return nil
+func (l *launch) addDetachFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVarP(&l.detach, "detach", "d", false, "print the run's id and return")
 }
 
 // see detaches from a run, or follows it to its end. An interruption stops it.

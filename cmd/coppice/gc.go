@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"io"
-	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -14,13 +13,12 @@ import (
 
 func (a *app) gcCommand() *cobra.Command {
 	var request orchestrator.GCRequest
-	olderThan := positiveDuration{14 * 24 * time.Hour}
+	olderThan := duration{14 * day}
 	cmd := &cobra.Command{
 		Use:     "gc",
 		Short:   "Free idle worktrees, pins of landed work, and old transcripts, artifacts and logs",
 		Long:    "Work that has not landed stays, unless --discard names its run or its branch.",
 		Example: "  coppice gc --dry-run\n  coppice gc --discard coppice/k3v9ad/docs",
-		Args:    cobra.NoArgs,
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, _ []string) error {
 			request.OlderThan = olderThan.Duration
 			freed, err := client.GC(ctx, request)

@@ -38,6 +38,7 @@ func (a *app) hookCommand() *cobra.Command {
 		Use:    "hook",
 		Short:  "Bring a session's mail into its conversation, as a hook of Claude Code or Codex",
 		Hidden: true,
+		Args:   cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var event hookEvent
 			if err := json.NewDecoder(os.Stdin).Decode(&event); err != nil {

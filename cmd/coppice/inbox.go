@@ -14,9 +14,9 @@ import (
 
 func (a *app) inboxCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "inbox",
-		Short: "List the approvals, questions, plans, changes and notes that wait for a person",
-		Args:  cobra.NoArgs,
+		Use:     "inbox",
+		Short:   "List the approvals, questions, plans, changes and notes that wait for a person",
+		Example: "  coppice inbox\n  coppice inbox --json | jq length",
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, _ []string) error {
 			inbox, err := client.Inbox(ctx)
 			if err != nil {

@@ -29,7 +29,7 @@ func (a *app) initCommand() *cobra.Command {
 		Short: "Propose a gate and a setup, and offer to connect Claude Code and Codex",
 		Long: "Writes the proposal to " + configs.FileName + ", unless that file exists. On a terminal it then shows\n" +
 			"what it would add to the settings of Claude Code and Codex, and asks.",
-		Args: cobra.NoArgs,
+		Example: "  coppice init --dry-run\n  coppice init --client claude",
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, _ []string) error {
 			if client.Root() == "" {
 				return usageError(errors.New("a bare repository has no files to look at, and no place for " + configs.FileName))
@@ -64,18 +64,22 @@ func (a *app) initCommand() *cobra.Command {
 }
 
 func (a *app) writeProposal(path string, proposal configs.Proposal) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	err := createFile(path, proposal.YAML())
 	if errors.Is(err, fs.ErrExist) {
 		a.warn(path + " exists and stays as it is; this is what a new one would hold")
 		return nil
+	} else if err == nil {
+		a.warn("wrote " + path)
 	}
+	return err
+}
+
+// createFile never replaces one.
+func createFile(path, text string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteString(proposal.YAML())
-	if err := errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	a.warn("wrote " + path)
-	return nil
+	_, err = file.WriteString(text)
+	return errors.Join(err, file.Close())
 }

@@ -14,7 +14,6 @@ func (a *app) landCommand() *cobra.Command {
 		Use:     "land BRANCH...",
 		Short:   "Put existing branches through the merge queue together",
 		Example: "  coppice land fix-login faster-search --gate 'make test'",
-		Args:    cobra.MinimumNArgs(1),
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, branches []string) error {
 			run, err := client.Land(ctx, branches, l.timeout.Duration)
 			if err != nil {

@@ -19,7 +19,6 @@ func (a *app) logsCommand() *cobra.Command {
 		Short:   "Show an agent's transcript, or a command's output",
 		Long:    "An agent has its task's id. RUN/AGENT names one in an earlier run. With --json the result is an\narray, or under --follow one object a line.",
 		Example: "  coppice logs coordinator -f\n  coppice logs k3v9ad/docs",
-		Args:    cobra.ExactArgs(1),
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
 			return stream(a, follow, printLogEntry, func(each func(orchestrator.LogEntry)) error {
 				return client.Logs(ctx, args[0], follow, each)

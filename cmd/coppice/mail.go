@@ -16,9 +16,9 @@ import (
 func (a *app) mailCommand() *cobra.Command {
 	var all, sent bool
 	cmd := &cobra.Command{
-		Use:   "mail",
-		Short: "Read what agents and sessions have written to you",
-		Args:  cobra.NoArgs,
+		Use:     "mail",
+		Short:   "Read what agents and sessions have written to you",
+		Example: "  coppice mail\n  coppice mail --sent",
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, _ []string) error {
 			if !sent {
 				return client.Mail(ctx, all, func(mail []orchestrator.Message) error { return show(a, mail, printMail) })
@@ -30,7 +30,7 @@ func (a *app) mailCommand() *cobra.Command {
 			return show(a, receipts, printSent)
 		}),
 	}
-	cmd.Flags().BoolVar(&all, "all", false, "include what you have read")
+	cmd.Flags().BoolVarP(&all, "all", "a", false, "include what you have read")
 	cmd.Flags().BoolVar(&sent, "sent", false, "list your latest messages, and whether they were read")
 	cmd.MarkFlagsMutuallyExclusive("all", "sent")
 	return cmd

@@ -93,6 +93,9 @@ func (a *app) root() *cobra.Command {
 	group("Set up and maintain:", a.demoCommand(), a.initCommand(), a.configCommand(), a.schemaCommand(), a.doctorCommand(), a.evalCommand(), a.gcCommand(),
 		a.serveCommand(), a.workerCommand(), a.workersCommand(), a.daemonCommand(), a.versionCommand())
 	root.AddCommand(a.hookCommand())
+	root.SetHelpFunc(a.help)
+	root.SetFlagErrorFunc(suggestFlag)
+	checkOperands(root)
 	a.completeNames(root)
 	return root
 }

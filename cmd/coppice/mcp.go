@@ -14,12 +14,12 @@ import (
 
 func (a *app) mcpCommand() *cobra.Command {
 	var name string
-	patience := positiveDuration{orchestrator.DefaultPatience}
+	patience := duration{orchestrator.DefaultPatience}
 	cmd := &cobra.Command{
-		Use:   "mcp",
-		Short: "Make an MCP client a session, with mail, tasks, agents and a worktree",
-		Long:  "Serves MCP on standard input and output. `coppice init` sets up Claude Code and Codex to start it.",
-		Args:  cobra.NoArgs,
+		Use:     "mcp",
+		Short:   "Make an MCP client a session, with mail, tasks, agents and a worktree",
+		Long:    "Serves MCP on standard input and output. `coppice init` sets up Claude Code and Codex to start it.",
+		Example: "  claude mcp add coppice -- coppice mcp --name login",
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, _ []string) error {
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // the client may stop reading first
 			session, err := client.Join(ctx, orchestrator.SessionOptions{Name: name})

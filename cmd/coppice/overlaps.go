@@ -19,7 +19,6 @@ func (a *app) overlapsCommand() *cobra.Command {
 		Short: "Show who is changing the same files, and who is about to conflict",
 		Example: `  coppice overlaps
   coppice overlaps --test --gate 'go test ./...'`,
-		Args: cobra.NoArgs,
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, _ []string) error {
 			if test {
 				return a.testTogether(ctx, client)

@@ -19,7 +19,6 @@ func (a *app) pathCommand() *cobra.Command {
 		Use:     "path AGENT",
 		Short:   "Print the worktree of an agent that is at work",
 		Example: `  ls "$(coppice path docs)"`,
-		Args:    cobra.ExactArgs(1),
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
 			path, err := client.Path(ctx, args[0])
 			if err != nil {

@@ -16,22 +16,15 @@ import (
 
 func (a *app) permissionsCommand() *cobra.Command {
 	cmd := a.configurable(&cobra.Command{
-		Use:   "permissions",
-		Short: "List the tools and the rules in force, with their sources",
-		Args:  cobra.NoArgs,
-		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, _ []string) error {
-			permissions, err := client.Permissions(ctx)
-			if err != nil {
-				return err
-			}
-			return show(a, permissions, printPermissions)
-		}),
+		Use:     "permissions",
+		Short:   "List the tools and the rules in force, with their sources",
+		Example: "  coppice permissions\n  coppice permissions --deny 'Bash(git push *)'",
+		RunE:    showAll(a, (*orchestrator.Client).Permissions, printPermissions),
 	})
 	cmd.AddCommand(a.configurable(&cobra.Command{
 		Use:     "check TOOL [ARGUMENT]",
 		Short:   "Explain the verdict on one call",
 		Example: "  coppice permissions check Bash 'git push origin main'\n  coppice permissions check Edit src/main.go --permission-mode default",
-		Args:    cobra.RangeArgs(1, 2),
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
 			verdict, err := client.CheckPermission(ctx, args[0], optional(args[1:]))
 			if err != nil {
@@ -40,16 +33,10 @@ func (a *app) permissionsCommand() *cobra.Command {
 			return show(a, verdict, printVerdict)
 		}),
 	}), &cobra.Command{
-		Use:   "log [RUN]",
-		Short: "List a run's decisions, each with its rule or person",
-		Args:  cobra.MaximumNArgs(1),
-		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
-			decisions, err := client.Decisions(ctx, optional(args))
-			if err != nil {
-				return err
-			}
-			return show(a, decisions, printDecisions)
-		}),
+		Use:     "log [RUN]",
+		Short:   "List a run's decisions, each with its rule or person",
+		Example: "  coppice permissions log k3v9ad",
+		RunE:    showOne(a, (*orchestrator.Client).Decisions, printDecisions),
 	})
 	return cmd
 }

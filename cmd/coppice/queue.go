@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -12,16 +11,10 @@ import (
 
 func (a *app) queueCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "queue",
-		Short: "List the changes in the merge queue",
-		Args:  cobra.NoArgs,
-		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, _ []string) error {
-			changes, err := client.Queue(ctx)
-			if err != nil {
-				return err
-			}
-			return show(a, changes, printQueue)
-		}),
+		Use:     "queue",
+		Short:   "List the changes in the merge queue",
+		Example: "  coppice queue",
+		RunE:    showAll(a, (*orchestrator.Client).Queue, printQueue),
 	}
 }
 

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -21,7 +19,6 @@ func (a *app) recipesCommand() *cobra.Command {
 		Short: "List, show and copy the built-in task files",
 		Example: `  coppice run --recipe roles --input goal="Add an export to CSV"
   coppice recipes copy roles team.yaml`,
-		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			recipes, err := orchestrator.Recipes()
 			if err != nil {
@@ -30,10 +27,15 @@ func (a *app) recipesCommand() *cobra.Command {
 			return show(a, recipes, display.Recipes)
 		},
 	}
-	cmd.AddCommand(&cobra.Command{Use: "list", Short: "List the recipes and their inputs", Args: cobra.NoArgs, RunE: cmd.RunE}, &cobra.Command{
-		Use:   "show NAME",
-		Short: "Print a recipe",
-		Args:  cobra.ExactArgs(1),
+	cmd.AddCommand(&cobra.Command{
+		Use:     "list",
+		Short:   "List the recipes and their inputs",
+		Example: "  coppice recipes list",
+		RunE:    cmd.RunE,
+	}, &cobra.Command{
+		Use:     "show NAME",
+		Short:   "Print a recipe",
+		Example: "  coppice recipes show roles",
 		RunE: func(_ *cobra.Command, args []string) error {
 			recipe, err := orchestrator.FindRecipe(args[0])
 			if err != nil {
@@ -42,10 +44,10 @@ func (a *app) recipesCommand() *cobra.Command {
 			return show(a, recipe, func(w io.Writer, recipe orchestrator.Recipe) { fmt.Fprint(w, recipe.Text) })
 		},
 	}, &cobra.Command{
-		Use:   "copy NAME [FILE]",
-		Short: "Save a recipe as a task file of your own, by default NAME.yaml",
-		Args:  cobra.RangeArgs(1, 2),
-		RunE:  func(_ *cobra.Command, args []string) error { return a.copyRecipe(args[0], optional(args[1:])) },
+		Use:     "copy NAME [FILE]",
+		Short:   "Save a recipe as a task file of your own, by default NAME.yaml",
+		Example: "  coppice recipes copy roles team.yaml",
+		RunE:    func(_ *cobra.Command, args []string) error { return a.copyRecipe(args[0], optional(args[1:])) },
 	})
 	return cmd
 }
@@ -55,18 +57,11 @@ func (a *app) copyRecipe(name, path string) error {
 	if err != nil {
 		return err
 	}
-	if path = cmp.Or(path, name+".yaml"); !filepath.IsAbs(path) {
-		path = filepath.Join(a.dir, path)
+	path = a.resolve(cmp.Or(path, name+".yaml"))
+	if err := createFile(path, recipe.Text); err != nil {
+		return usageError(fmt.Errorf("%w; name another FILE", err))
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return usageError(fmt.Errorf("copy the recipe: %w", err))
-	}
-	_, err = file.WriteString(recipe.Text)
-	if err := errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	return show(a, map[string]string{"file": path}, func(w io.Writer, _ map[string]string) {
+	return show(a, pathResult{path}, func(w io.Writer, _ pathResult) {
 		fmt.Fprintf(w, "Wrote %s. Change it as you like, and give it to `coppice run -f`.\n", display.Text(path))
 	})
 }

@@ -16,7 +16,6 @@ func (a *app) resumeCommand() *cobra.Command {
 		Short:   "Carry on what did not succeed in a run",
 		Long:    "The run keeps the flags that it was given, unless they are given again, and reads the configuration files afresh.",
 		Example: "  coppice resume\n  coppice resume k3v9ad -f corrected.yaml\n  coppice resume --budget-usd 40",
-		Args:    cobra.MaximumNArgs(1),
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
 			request.Run, request.Timeout = optional(args), l.timeout.Duration
 			run, err := client.Resume(ctx, request)

@@ -1,11 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -57,10 +56,9 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 func (a *app) run(ctx context.Context, client *orchestrator.Client, goal string, f runFlags) (err error) {
-	if f.request.Goal, f.request.Timeout = goal, f.timeout.Duration; goal == "-" {
-		if f.request.Goal, err = readGoal(ctx); err != nil {
-			return err
-		}
+	f.request.Timeout = f.timeout.Duration
+	if f.request.Goal, err = textOrInput(ctx, goal, orchestrator.MaxGoalBytes); err != nil {
+		return err
 	}
 	if f.dryRun {
 		planned, err := client.DryRun(ctx, f.request)
@@ -70,9 +68,7 @@ func (a *app) run(ctx context.Context, client *orchestrator.Client, goal string,
 		return show(a, planned, display.Plan)
 	}
 	if f.out != "" {
-		if !filepath.IsAbs(f.out) {
-			f.out = filepath.Join(a.dir, f.out)
-		}
+		f.out = a.resolve(f.out)
 		if err := os.MkdirAll(f.out, 0o755); err != nil {
 			return usageError(err)
 		}
@@ -92,24 +88,7 @@ func (a *app) run(ctx context.Context, client *orchestrator.Client, goal string,
 	}
 	if problem := errors.Join(saving, leaving); problem != nil {
 		a.warn(problem.Error())
-		return errReported
+		return cmp.Or(err, errReported)
 	}
 	return err
-}
-
-// readGoal reads standard input, which a terminal may never end.
-func readGoal(ctx context.Context) (string, error) {
-	var goal []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		goal, err = io.ReadAll(io.LimitReader(os.Stdin, orchestrator.MaxGoalBytes+1))
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return string(goal), err
-	case <-ctx.Done():
-		return "", ctx.Err()
-	}
 }

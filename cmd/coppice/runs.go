@@ -14,9 +14,9 @@ import (
 func (a *app) runsCommand() *cobra.Command {
 	var limit uint
 	cmd := &cobra.Command{
-		Use:   "runs",
-		Short: "List the runs, the latest first",
-		Args:  cobra.NoArgs,
+		Use:     "runs",
+		Short:   "List the runs, the latest first",
+		Example: "  coppice runs -n 10\n  coppice runs --json | jq 'map(.cost_usd) | add'",
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, _ []string) error {
 			runs, err := client.Runs(ctx, int(limit))
 			if err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,19 +15,15 @@ import (
 func (a *app) sendCommand() *cobra.Command {
 	var wait bool
 	cmd := &cobra.Command{
-		Use:   "send NAME TEXT",
+		Use:   "send NAME TEXT...",
 		Short: "Send a message to an agent or a session",
 		Long: "`coppice agents` lists the names, and RUN/* means all in a run. A TEXT of - is read from standard input.\n" +
 			"An agent that sleeps or has finished is resumed. A message approves nothing.",
 		Example: "  coppice send docs 'Leave the changelog alone'\n  coppice send 'k3v9ad/*' 'The v1 client stays'",
-		Args:    cobra.MinimumNArgs(2),
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
-			text := strings.Join(args[1:], " ")
-			if text == "-" {
-				input, err := io.ReadAll(io.LimitReader(os.Stdin, orchestrator.MaxMessageBytes+1))
-				if text = string(input); err != nil {
-					return err
-				}
+			text, err := textOrInput(ctx, strings.Join(args[1:], " "), orchestrator.MaxMessageBytes)
+			if err != nil {
+				return err
 			}
 			receipts, err := client.Send(ctx, args[0], text)
 			for i := 0; wait && err == nil && i < len(receipts); i++ {

@@ -10,14 +10,14 @@ import (
 )
 
 func (a *app) serveCommand() *cobra.Command {
-	var idleExit positiveDuration
+	var idleExit duration
 	var standby, takeOver bool
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the daemon in the foreground",
 		Long: "Other commands start the daemon by themselves. On Ctrl-C or SIGTERM it pins all work and ends;\nthe next command carries the interrupted runs on.\n" +
 			"With nats.url it becomes the project's orchestrator, or stands by if there is one.",
-		Args: cobra.NoArgs,
+		Example: "  coppice serve\n  coppice serve --idle-exit 1h",
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, _ []string) error {
 			if standby {
 				if err := client.AwaitNoDaemon(ctx); err != nil {

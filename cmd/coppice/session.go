@@ -13,7 +13,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sys/unix"
 
 	"coppice/cmd/coppice/internal/clients"
 	"coppice/cmd/coppice/internal/display"
@@ -167,15 +166,4 @@ func (a *app) settleWork(ctx context.Context, client *orchestrator.Client, sessi
 		a.warn(fmt.Sprintf("the work is kept on the branch %s; `coppice land %[1]s` lands it", branch))
 	}
 	return errors.Join(refusal, err)
-}
-
-// inForeground reports whether the terminal's signals reach this process group.
-func inForeground() bool {
-	terminal, err := os.Open("/dev/tty")
-	if err != nil {
-		return false
-	}
-	defer func() { _ = terminal.Close() }() // nothing was read or written
-	group, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
-	return err == nil && group == syscall.Getpgrp()
 }

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"coppice/cmd/coppice/internal/display"
@@ -13,13 +11,8 @@ func (a *app) statusCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "status [RUN]",
 		Short: "Show a run as it stands",
-		Args:  cobra.MaximumNArgs(1),
-		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
-			run, err := client.Status(ctx, optional(args))
-			if err != nil {
-				return err
-			}
-			return show(a, run, display.Summary)
-		}),
+		Example: `  coppice status
+  coppice status k3v9ad --json | jq '.tasks[] | select(.status == "failed")'`,
+		RunE: showOne(a, (*orchestrator.Client).Status, display.Summary),
 	}
 }

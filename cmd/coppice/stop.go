@@ -1,8 +1,6 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"coppice/cmd/coppice/internal/display"
@@ -13,14 +11,8 @@ func (a *app) stopCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "stop [RUN|AGENT]",
 		Short:   "Stop a run or one agent, keeping all work",
+		Long:    "An agent's children stop with it. `coppice resume` carries on what was stopped.",
 		Example: "  coppice stop\n  coppice stop upgrade/services/auth",
-		Args:    cobra.MaximumNArgs(1),
-		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
-			run, err := client.Stop(ctx, optional(args))
-			if err != nil {
-				return err
-			}
-			return show(a, run, display.Summary)
-		}),
+		RunE:    showOne(a, (*orchestrator.Client).Stop, display.Summary),
 	}
 }

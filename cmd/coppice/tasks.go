@@ -18,7 +18,6 @@ func (a *app) tasksCommand() *cobra.Command {
 		Short: "Show the task list that agents and sessions share, or one task in full",
 		Example: `  coppice tasks
   coppice tasks add "Document the new flag" --blocked-by 3`,
-		Args: cobra.MaximumNArgs(1),
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
 			if len(args) == 1 {
 				task, err := client.ListedTask(ctx, args[0])
@@ -34,7 +33,7 @@ func (a *app) tasksCommand() *cobra.Command {
 			return show(a, tasks, display.TaskList)
 		}),
 	}
-	cmd.Flags().BoolVar(&all, "all", false, "include entries that have been over for more than a day")
+	cmd.Flags().BoolVarP(&all, "all", "a", false, "include entries that have been over for more than a day")
 	cmd.AddCommand(a.addTaskCommand(), a.removeTaskCommand())
 	return cmd
 }
@@ -42,9 +41,9 @@ func (a *app) tasksCommand() *cobra.Command {
 func (a *app) addTaskCommand() *cobra.Command {
 	var blockedBy []string
 	cmd := &cobra.Command{
-		Use:   "add SUBJECT [DESCRIPTION]",
-		Short: "Put an entry on the list, and print its number",
-		Args:  cobra.RangeArgs(1, 2),
+		Use:     "add SUBJECT [DESCRIPTION]",
+		Short:   "Put an entry on the list, and print its number",
+		Example: `  coppice tasks add "Document the new flag" "In docs/flags.md, with an example" --blocked-by 3`,
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
 			task, err := client.AddTask(ctx, args[0], optional(args[1:]), blockedBy)
 			if err != nil {
@@ -59,9 +58,9 @@ func (a *app) addTaskCommand() *cobra.Command {
 
 func (a *app) removeTaskCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "rm ID",
-		Short: "Delete an entry, which then blocks no other",
-		Args:  cobra.ExactArgs(1),
+		Use:     "rm ID",
+		Short:   "Delete an entry, which then blocks no other",
+		Example: "  coppice tasks rm 3",
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
 			task, err := client.RemoveTask(ctx, args[0])
 			if err != nil {

@@ -1,13 +1,10 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -18,10 +15,10 @@ import (
 func (a *app) trustCommand() *cobra.Command {
 	var dryRun, revoke, yes bool
 	cmd := &cobra.Command{
-		Use:   "trust",
-		Short: "Show what this repository's files would allow agents, and let them",
-		Long:  "Allow rules, looser modes, hooks, MCP servers and the like in a repository's files apply only once\ntrusted, and lapse when they change. On a terminal, this asks first.",
-		Args:  cobra.NoArgs,
+		Use:     "trust",
+		Short:   "Show what this repository's files would allow agents, and let them",
+		Long:    "Allow rules, looser modes, hooks, MCP servers and the like in a repository's files apply only once\ntrusted, and lapse when they change. On a terminal, this asks first.",
+		Example: "  coppice trust --dry-run\n  coppice trust",
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, _ []string) error {
 			if revoke {
 				return client.Revoke()
@@ -75,20 +72,5 @@ func printTrusted(w io.Writer, trust orchestrator.Trust) {
 		fmt.Fprintln(w, "These are trusted, until they change.")
 	default:
 		fmt.Fprintln(w, "These are not trusted, and none applies.")
-	}
-}
-
-func (a *app) confirm(ctx context.Context, question string) bool {
-	fmt.Fprint(a.stderr, question, " [y/N] ")
-	typed := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is a no
-		typed <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case word := <-typed:
-		return word == "y" || word == "yes"
-	case <-ctx.Done():
-		return false
 	}
 }

@@ -13,9 +13,9 @@ import (
 
 func (a *app) typesCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "types",
-		Short: "List the types that agents can have",
-		Args:  cobra.NoArgs,
+		Use:     "types",
+		Short:   "List the types that agents can have",
+		Example: "  coppice types",
 		RunE: a.inRepository(func(_ context.Context, client *orchestrator.Client, _ []string) error {
 			types, err := client.Types()
 			if err != nil {

@@ -22,7 +22,6 @@ func (a *app) uiCommand() *cobra.Command {
 		Long: "It is served on 127.0.0.1 until Ctrl-C. The link lets one browser in, within five minutes;\n" +
 			"Enter prints another. Whoever opens it can approve what agents ask for.",
 		Example: "  coppice ui\n  coppice ui --no-open --port 7070    # behind ssh -L 7070:127.0.0.1:7070",
-		Args:    cobra.NoArgs,
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, _ []string) error {
 			server, err := dashboard.Listen(ctx, client, port)
 			if err != nil {

@@ -14,7 +14,6 @@ func (a *app) waitCommand() *cobra.Command {
 		Short:   "Follow a run until it ends",
 		Long:    "The exit code is the run's. Ctrl-C ends the wait and leaves the run going.",
 		Example: `  coppice wait "$(coppice run --detach -f tasks.yaml)"`,
-		Args:    cobra.MaximumNArgs(1),
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, args []string) error {
 			run, err := a.watch(ctx, client, optional(args))
 			if err != nil {

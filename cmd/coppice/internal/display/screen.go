@@ -26,6 +26,9 @@ func On(out *os.File) io.Writer {
 	return screen{out, width}
 }
 
+// Guard returns out, guarded even in a pipe. It is for a log that holds other people's words.
+func Guard(out *os.File) io.Writer { return screen{out: out} }
+
 func (s screen) Write(text []byte) (int, error) {
 	_, err := s.out.WriteString(Text(string(text)))
 	return len(text), err

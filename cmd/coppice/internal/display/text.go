@@ -53,6 +53,15 @@ func elapsed(from, to time.Time) string {
 	return to.Sub(from).Round(time.Second).String()
 }
 
+// Few lists the first three names, and counts the rest.
+func Few(names []string) string {
+	const shown = 3
+	if len(names) <= shown {
+		return strings.Join(names, " ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], " "), len(names)-shown)
+}
+
 func count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
