@@ -26,6 +26,8 @@ type actor struct {
 	Agent
 	past  *history.History
 	shell *shell.Shell
+	// events tells the agent of its commands in the background.
+	events loop.Events
 	// parentPlans says that plan mode is a parent's, which only that parent can end.
 	parentPlans  bool
 	offered      tool.Set
@@ -42,7 +44,6 @@ type actor struct {
 func newActor(a Agent, past *history.History) *actor {
 	parentPlans := a.Child && a.Authority.Planning
 	a.Kit, a.Authority = cmp.Or(a.Kit, &Kit{}), a.Type.narrow(a.Authority)
-	a.Events = cmp.Or(a.Events, &Events{})
 	if a.Authority.Mode == permission.Bypass {
 		a.Sandbox = nil
 	}
@@ -52,12 +53,12 @@ func newActor(a Agent, past *history.History) *actor {
 // work takes no model for an agent with a runner.
 func (a *actor) work(ctx context.Context, model chat.Model) error {
 	notes := a.openMemory(ctx)
-	background := shell.NewBackground(a.Events, a.past.Background(), a.patience)
+	background := shell.NewBackground(&a.events, a.past.Background(), a.patience)
 	a.shell.Background = background
 	a.instructions = a.loadInstructions(ctx)
 	a.offered = a.tools(ctx, notes)
 	run := loop.Loop{
-		History: a.past, Model: model, Folder: a.Workspace.Dir(), Mail: a.Mail, Events: a.Events, MaxTurns: a.maxTurns(),
+		History: a.past, Model: model, Folder: a.Workspace.Dir(), Mail: a.Mail, Events: &a.events, MaxTurns: a.maxTurns(),
 		Tools:      tool.Dispatcher{Tools: a.offered, Guard: a.guard, Record: a.past.Append},
 		MayCompact: a.mayCompact, Recall: a.recall, Learn: a.Learn,
 	}
@@ -101,7 +102,7 @@ func (a *actor) maxTurns() int {
 // note tells the user something that the model need not know.
 func (a *actor) note(ctx context.Context, texts ...string) {
 	for _, text := range texts {
-		a.report(text, Usage{})
+		a.report(text)
 		_ = a.past.Append(ctx, Note(text)) // the next entry that matters reports a broken transcript
 	}
 }
@@ -137,7 +138,7 @@ func (a *actor) builtinTools() tool.Set {
 func (a *actor) policy(ctx context.Context) permission.Policy {
 	p := a.Kit.policy(a.Authority, a.Workspace.Dir(), a.Hidden)
 	p.Planning, p.Confined = a.planning(), a.Sandbox != nil
-	if a.Runner != nil && a.Runner.unconfined() { // it has nothing to gain
+	if a.Runner != nil && a.Runner.Unconfined() { // it has nothing to gain
 		p.Unconfined = nil
 	}
 	for _, s := range a.skillsInUse() {
@@ -145,7 +146,7 @@ func (a *actor) policy(ctx context.Context) permission.Policy {
 	}
 	p.Places.Own = []string{a.Workspace.TempDir()}
 	p.Shell = grade.Shell{
-		Dir: a.shell.Folder(), Root: a.Workspace.Dir(), Home: p.Places.Home, POSIX: a.shell.POSIX(),
+		Dir: a.Workspace.Dir(), Root: a.Workspace.Dir(), Home: p.Places.Home, POSIX: a.shell.POSIX(),
 		Alias: func(dir, name string) string { return a.shell.Alias(ctx, dir, name) },
 	}
 	if p.Planning || p.Mode != permission.AcceptEdits { // elsewhere it would run all the same
@@ -156,20 +157,24 @@ func (a *actor) policy(ctx context.Context) permission.Policy {
 
 // runCommand makes a Bash call that no model's turn holds.
 func (a *actor) runCommand(ctx context.Context, id, command string, timeout time.Duration) (output string, err error) {
+	out, err := a.guardWithin(ctx, bashUse(id, command, func(ctx context.Context, call Call, command string) (string, error) {
+		return a.shell.Run(ctx, call, shell.Command{Text: command, Timeout: timeout})
+	}))
+	return out.Text, cmp.Or(out.Halt, err)
+}
+
+// bashUse returns a call that is judged as Bash's. run gets the command, which a hook may have replaced.
+func bashUse(id, command string, run func(context.Context, Call, string) (string, error)) tool.Use {
 	type input struct {
 		Command string `json:"command"`
 	}
 	bash := tool.New(tool.Spec{Name: "Bash", Command: "command"}, permission.RunsCommands, func(ctx context.Context, call Call, in input) (tool.Output, error) {
-		text, err := a.shell.Run(ctx, call, shell.Command{Text: in.Command, Timeout: timeout})
+		text, err := run(ctx, call, in.Command)
 		return tool.Output{Text: text}, err
 	})
-	raw, _ := json.Marshal(input{command}) // text always has an encoding
-	use, err := bash.Bind(chat.Block{ID: id, Name: "Bash", Input: raw})
-	if err != nil {
-		return "", err
-	}
-	out, err := a.guardWithin(ctx, use)
-	return out.Text, cmp.Or(out.Halt, err)
+	raw, _ := json.Marshal(input{command})                                  // text always has an encoding
+	use, _ := tool.Bind(bash, chat.Block{ID: id, Name: "Bash", Input: raw}) // and fits the schema
+	return use
 }
 
 // guardWithin makes a call that gets no result of its own, and so stores its decision by itself.

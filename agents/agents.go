@@ -1,4 +1,11 @@
-// Package agents runs model agents: their types, the loop, and the file and shell tools.
+// Package agents runs model agents: their types, the loop, the tools, and the rules that judge each call.
+//
+// [LoadKit] reads the user's types, rules and extensions. An [Agent] joins one [Type] to a folder and a
+// transcript, and [Runtime.Run] drives it until it has finished. All that an agent knows is in its
+// transcript, so running it again, in any process or folder, takes up where it stopped.
+//
+// The package stores nothing, and knows nothing of git's branches or of other agents. Its caller supplies
+// those through [Transcript], [Workspace] (a slot of package worktree), [Mailbox] and tools made with [NewTool].
 package agents
 
 import (
@@ -9,7 +16,6 @@ import (
 	"coppice/agents/internal/chat"
 	"coppice/agents/internal/history"
 	"coppice/agents/internal/loop"
-	"coppice/agents/internal/permission"
 	"coppice/agents/internal/tool"
 	"coppice/internal/proc"
 )
@@ -42,13 +48,15 @@ type Agent struct {
 	Hidden []string
 	// Inputs is the brief, then any feedback. Those already in the transcript are skipped.
 	Inputs []Input
-	// Mail, if set, and Events are read before each turn, and before the agent finishes.
-	Mail   Mailbox
-	Events *Events
+	// Mail, if set, is read before each turn, and before the agent finishes.
+	Mail Mailbox
+	// Peers may be nil for an agent that starts no others.
+	Peers Peers
 	// Tools adds to the built-in ones. All are offered, unless a type's list or a deny rule withholds them.
 	Tools []Tool
-	// Observe, if set, is called concurrently and must not block.
-	Observe func(Event)
+	// Observe, if set, is told each new activity, such as "Edit a.go", "thinking" or "rate limited, 20 s".
+	// It is called concurrently and must not block.
+	Observe func(activity string)
 	// Wrote, if set, is called after each call that may have changed files by other means than a command of the Workspace or Sandbox.
 	// It is given the file's path in the workspace, or "" if that is not known.
 	Wrote func(path string)
@@ -60,12 +68,12 @@ type Agent struct {
 	Denied func(Decision)
 }
 
-// Event is a step in an agent's progress.
-type Event struct {
-	// Activity is such as "Edit a.go", "thinking" or "rate limited, 20 s".
-	Activity string
-	// Usage is that of a request that has just ended, and otherwise zero.
-	Usage Usage
+// Peers tells an agent of others' work.
+type Peers interface {
+	// Writers names the agent's children that could still write. Plan mode cannot begin before they have ended.
+	Writers(ctx context.Context) ([]string, error)
+	// Task describes a task on the list, for hooks.
+	Task(ctx context.Context, id string) (subject, description string)
 }
 
 type (
@@ -82,16 +90,8 @@ type (
 	Input = loop.Input
 	// Mailbox holds an agent's mail.
 	Mailbox = loop.Mailbox
-	// Events tells an agent of its commands in the background, and keeps it from finishing before them.
-	Events = loop.Events
 	// ModelError is a request that gave no usable reply, after any retries.
 	ModelError = chat.Error
-	// Tool is something that a model can call.
-	Tool = tool.Tool
-	// ToolSpec describes a tool.
-	ToolSpec = tool.Spec
-	// Call identifies one use of a tool.
-	Call = tool.Call
 )
 
 // The errors for an agent that was stopped before it had finished. It can be run again.
@@ -106,16 +106,6 @@ func Note(text string) Entry {
 	return Entry{Kind: chat.KindNote, Time: time.Now().UTC(), Body: text}
 }
 
-// NewTool returns a tool whose input has the schema of the struct In: a field is
-// required unless it is omitempty, and described by its jsonschema tag. An error
-// from run is the result that the model sees.
-func NewTool[In any](spec ToolSpec, run func(context.Context, Call, In) (string, error)) Tool {
-	effect := permission.Harmless
-	if spec.Changes {
-		effect = permission.Changes
-	}
-	return tool.New(spec, effect, func(ctx context.Context, call Call, in In) (tool.Output, error) {
-		text, err := run(ctx, call, in)
-		return tool.Output{Text: text}, err
-	})
-}
+// Quote sets off somebody else's text for a model. Every line begins with "| ",
+// so none can pass for the words around the quotation.
+func Quote(text string) string { return chat.Quote(text) }

@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"coppice/agents/internal/history"
 	"coppice/internal/playback"
 	"coppice/internal/proc"
 )
@@ -76,15 +75,10 @@ func TestForgottenServerHoldsNobodyForEver(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, calls("Bash", server, "Bash", serverUp), reply{Text: "Waiting."},
 		calls("TaskOutput", `{"task_id":"bash.1","timeout":1}`), reply{Text: "Still waiting."}, reply{Text: "Done."})
-	past, err := history.Load(t.Context(), f.Transcript)
-	a := newActor(f.Agent, past)
-	model, modelErr := f.runtime.model(a)
-	if err := errors.Join(modelErr, err); err != nil {
-		t.Fatal(err)
-	}
+	a, work := f.actor()
 	a.patience = time.Millisecond
-	if err := a.work(t.Context(), model); err != nil || past.LastMessage() != "Done." {
-		t.Fatalf("it ended with %q, %v", past.LastMessage(), err)
+	if err := work(); err != nil || a.past.LastMessage() != "Done." {
+		t.Fatalf("it ended with %q, %v", a.past.LastMessage(), err)
 	}
 	f.told(2, "bash.1 still runs. If you need its result")
 	f.told(4, "bash.1 still runs. If you need its result")

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"coppice/agents/internal/history"
 	"coppice/agents/internal/tooltest"
 	"coppice/internal/playback"
 )
@@ -59,9 +60,9 @@ type fixture struct {
 	store   *transcript
 	slot    *tooltest.Workspace
 
-	mu       sync.Mutex
-	requests []playback.Request
-	events   []Event
+	mu         sync.Mutex
+	requests   []playback.Request
+	activities []string
 }
 
 // newFixture plays the replies in the order of the requests.
@@ -92,18 +93,30 @@ func newFixtureOf(t *testing.T, answer func(number int, r playback.Request) repl
 	}
 	t.Cleanup(f.server.Close)
 	f.Agent = Agent{
-		Type: BuiltinTypes()[0], Authority: NewAuthority("bypass", false), Env: slices.Concat(f.slot.Repo.Env, f.server.Env()),
+		Type: builtinTypes()[0], Authority: NewAuthority("bypass", false), Env: slices.Concat(f.slot.Repo.Env, f.server.Env()),
 		Workspace: f.slot, Transcript: f.store, Inputs: []Input{{ID: "brief", Text: "The brief."}},
-		Observe: func(e Event) {
+		Observe: func(activity string) {
 			f.mu.Lock()
 			defer f.mu.Unlock()
-			f.events = append(f.events, e)
+			f.activities = append(f.activities, activity)
 		},
 	}
 	return f
 }
 
 func (f *fixture) run() (string, error) { return f.runtime.Run(f.t.Context(), f.Agent) }
+
+// actor is for a test that reaches into the agent before its work.
+func (f *fixture) actor() (a *actor, work func() error) {
+	f.t.Helper()
+	past, err := history.Load(f.t.Context(), f.Transcript)
+	a = newActor(f.Agent, past)
+	model, modelErr := f.runtime.model(a)
+	if err := errors.Join(err, modelErr); err != nil {
+		f.t.Fatal(err)
+	}
+	return a, func() error { return a.work(f.t.Context(), model) }
+}
 
 func (f *fixture) finishes(want string) {
 	f.t.Helper()
@@ -128,7 +141,8 @@ func (f *fixture) told(number int, parts ...string) {
 }
 
 func (f *fixture) usage() (total Usage) {
-	for _, e := range f.events {
+	entries, _ := f.store.Load(f.t.Context())
+	for _, e := range entries {
 		total.Add(e.Usage)
 	}
 	return total

@@ -39,6 +39,9 @@ func (t *trial) settle(decision, by, why string) {
 // guard is the one place where a call is judged and run.
 func (a *actor) guard(ctx context.Context, use tool.Use) (out tool.Output, err error) {
 	t := &trial{Use: use, policy: a.policy(ctx)}
+	if name := use.Request.Tool; name == "Bash" || name == "Monitor" { // a runner's other calls may come while a command moves it
+		t.policy.Shell.Dir = a.shell.Folder()
+	}
 	if err := a.judge(ctx, t); err != nil {
 		return out, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -89,19 +90,28 @@ func TestVariablesCannotChangeAGradedCommand(t *testing.T) {
 	f.made("")
 }
 
+func TestGlobIsJudgedByWhereItsPatternLeads(t *testing.T) {
+	t.Parallel()
+	elsewhere := t.TempDir()
+	f := newFixture(t, calls("Glob", `{"pattern":"../*"}`, "Glob", fmt.Sprintf(`{"pattern":"%s/*"}`, elsewhere), "Glob", `{"pattern":"*.txt"}`), reply{Text: "Done."})
+	f.Authority = NewAuthority("dontAsk", false)
+	f.finishes("Done.")
+	f.told(1, "reads outside the worktree", "reads outside the worktree", "a.txt")
+}
+
 func TestFileToolsShowNothingHidden(t *testing.T) {
 	t.Parallel()
+	vault := t.TempDir()
 	f := newFixture(t, calls(
 		"Read", `{"file_path":"vault/key"}`, "Read", `{"file_path":"link"}`, "Read", `{"file_path":"a.txt","FILE_PATH":"denied"}`,
 		"Grep", `{"pattern":".","output_mode":"content"}`, "Grep", `{"pattern":".","path":"vault/.."}`,
-		"Glob", `{"pattern":"vault/*"}`, "LS", `{"path":"vault"}`,
+		"Glob", `{"pattern":"vault/*"}`, "Glob", fmt.Sprintf(`{"pattern":"%s/**/unlisted"}`, filepath.Dir(vault)), "LS", `{"path":"vault"}`,
 	), reply{Text: "Done."})
-	vault := t.TempDir()
 	f.slot.Repo.Sh(fmt.Sprintf("cd %s; echo hunter2 >key; touch unlisted; cd -; ln -s %[1]s vault; ln -s vault/key link; echo hunter2 >denied", vault))
 	f.Authority, f.Hidden = NewAuthority("", false), []string{vault}
 	f.Kit = loadKit(t, false, map[string]string{".claude/settings.json": `{"permissions": {"deny": ["Read(denied)"]}}`})
 	f.finishes("Done.")
-	f.told(1, "is hidden", "is hidden", "1\told", "a.txt:1:old", "a.txt", "No files found", "is hidden")
+	f.told(1, "is hidden", "is hidden", "1\told", "a.txt:1:old", "a.txt", "is hidden", "No files found", "is hidden")
 	if got := f.request(1).LastText; strings.Contains(got, "hunter2") || strings.Contains(got, "unlisted") {
 		t.Errorf("told %q", got)
 	}

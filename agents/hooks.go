@@ -114,8 +114,8 @@ func (a *actor) beforeTaskChange(ctx context.Context, t *trial) {
 	}
 	id := cmp.Or(t.Text("taskId"), string(t.Request.Input["taskId"])) // it may be a number
 	var subject, description string
-	if peers, ok := a.Mail.(Peers); ok && event == hook.TaskCompleted {
-		subject, description = peers.Task(ctx, id)
+	if a.Peers != nil && event == hook.TaskCompleted {
+		subject, description = a.Peers.Task(ctx, id)
 	}
 	r := a.fire(ctx, hook.Input{Event: event, Fields: map[string]string{
 		"task_id": id, "teammate_name": a.Name,
@@ -152,12 +152,15 @@ func (a *actor) afterCall(ctx context.Context, t *trial, out *tool.Output, failu
 }
 
 func (a *actor) describeTools(ctx context.Context) {
+	if !a.hooks().Has(hook.DescribeTool) {
+		return
+	}
 	for i, t := range a.offered {
-		if a.past.Started() && !t.Rare() { // its description is stored
+		spec := tool.SpecOf(t)
+		if a.past.Started() && !spec.Rare { // its description is stored
 			continue
 		}
-		name, description, _ := t.Definition()
-		r := a.fire(ctx, hook.Input{Event: hook.DescribeTool, Fields: map[string]string{"tool_name": name, "description": description}}, nil)
-		a.offered.Describe(i, cmp.Or(r.Description, description))
+		r := a.fire(ctx, hook.Input{Event: hook.DescribeTool, Fields: map[string]string{"tool_name": spec.Name, "description": spec.Description}}, nil)
+		a.offered.Describe(i, cmp.Or(r.Description, spec.Description))
 	}
 }

@@ -127,7 +127,6 @@ func (k *Kit) Check(authority Authority, confined bool, name, argument string) (
 // Call uses a tool for a session, whose own client does the asking. Deny rules and
 // plan mode hold, and the input and the result are checked as an agent's are.
 func (k *Kit) Call(ctx context.Context, t Tool, call Call, input json.RawMessage) (text string, err error) {
-	name, _, _ := t.Definition()
 	dispatcher := tool.Dispatcher{
 		Tools: tool.Set{t},
 		Guard: func(ctx context.Context, use tool.Use) (tool.Output, error) {
@@ -145,6 +144,6 @@ func (k *Kit) Call(ctx context.Context, t Tool, call Call, input json.RawMessage
 			return nil
 		},
 	}
-	err = dispatcher.Run(ctx, []chat.Block{{ID: call.ID, Name: name, Input: input}})
+	err = dispatcher.Run(ctx, []chat.Block{{ID: call.ID, Name: tool.SpecOf(t).Name, Input: input}})
 	return text, err
 }

@@ -15,7 +15,7 @@ import (
 
 // loadTypes lets a user's type take the place of a built-in one of its name.
 func (k *Kit) loadTypes(places catalog.Sources) {
-	k.types = BuiltinTypes()
+	k.types = builtinTypes()
 	definitions, problems := definition.Load(places)
 	k.warnOf(problems)
 	for _, d := range definitions {
@@ -26,7 +26,7 @@ func (k *Kit) loadTypes(places catalog.Sources) {
 		}
 	}
 	for _, t := range k.types {
-		if k.Runners().Known[t.Runner].unconfined() {
+		if k.Runners().Known[t.Runner].Unconfined() {
 			k.unconfined = append(k.unconfined, t.Name)
 		}
 	}
@@ -38,7 +38,7 @@ func (k *Kit) userType(d definition.Definition, readOnly bool) Type {
 		role = "reader"
 	}
 	t := Type{
-		Name: d.Name, Description: d.Description, Tools: d.Tools, Source: d.Source, Model: d.Model, ReadOnly: readOnly,
+		Name: d.Name, Description: d.Description, Tools: d.Tools, Source: d.Source, InRepository: d.Repository, Model: d.Model, ReadOnly: readOnly,
 		Prompt: strings.TrimSpace(d.Prompt) + "\n\n" + prompt(role, "common"), Background: d.Background, Paths: d.Paths, own: d,
 	}
 	if t.Tools == nil {

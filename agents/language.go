@@ -3,14 +3,12 @@ package agents
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"coppice/agents/internal/chat"
 	"coppice/agents/internal/files"
 	"coppice/agents/internal/lsp"
 	"coppice/agents/internal/permission"
@@ -88,18 +86,11 @@ func (a *actor) diagnose(ctx context.Context, t *trial) []string {
 
 // serverStart is a Bash call that runs nothing. Where there is no sandbox, a server starts only if that call could.
 func serverStart(id string, config lsp.Config) tool.Use {
-	type input struct {
-		Command string `json:"command"`
-	}
 	words := config.Argv()
 	for i, word := range words {
 		if quoted, err := syntax.Quote(word, syntax.LangBash); err == nil { // it fails for a NUL, as starting will
 			words[i] = quoted
 		}
 	}
-	bash := tool.New(tool.Spec{Name: "Bash", Command: "command"}, permission.RunsCommands,
-		func(context.Context, Call, input) (tool.Output, error) { return tool.Output{}, nil })
-	raw, _ := json.Marshal(input{strings.Join(words, " ")})           // text always has an encoding
-	use, _ := bash.Bind(chat.Block{ID: id, Name: "Bash", Input: raw}) // and fits the schema
-	return use
+	return bashUse(id, strings.Join(words, " "), func(context.Context, Call, string) (string, error) { return "", nil })
 }

@@ -41,16 +41,19 @@ func TestAHeldAgentWaitsForMailAndEvents(t *testing.T) {
 	t.Parallel()
 	f := newFixtureOf(t, func(_ int, r playback.Request) reply { return reply{Text: "Heard " + r.LastText} })
 	box := &forgetfulMailbox{arrives: make(chan Input, 1), awaited: make(chan struct{})}
-	f.Mail, f.Events = box, &Events{}
-	release := f.Events.Hold()
+	f.Mail = box
+	a, work := f.actor()
+	release := a.events.Hold()
 	go func() {
 		<-box.awaited
 		box.arrives <- Input{ID: "letter", Text: "a letter"}
 		<-box.awaited
-		f.Events.Post(Input{ID: "exit", Text: "the end"})
+		a.events.Post(Input{ID: "exit", Text: "the end"})
 		release()
 	}()
-	f.finishes("Heard the end")
+	if err := work(); err != nil || a.past.LastMessage() != "Heard the end" {
+		t.Fatalf("it ended with %q, %v", a.past.LastMessage(), err)
+	}
 	if got := f.request(1).LastText; got != "a letter" {
 		t.Errorf("its second turn followed %q", got)
 	}

@@ -33,8 +33,8 @@ func TestFaultsAreRetried(t *testing.T) {
 			if turn := f.request(tt.times).Turn; turn != 0 || f.slot.Repo.Git("status", "--short") != "" {
 				t.Errorf("a broken reply was acted on; turn %d", turn)
 			}
-			if tt.activity != "" && !slices.Contains(f.events, Event{Activity: tt.activity}) {
-				t.Errorf("events: %v", f.events)
+			if tt.activity != "" && !slices.Contains(f.activities, tt.activity) {
+				t.Errorf("activities: %q", f.activities)
 			}
 		})
 	}

@@ -89,14 +89,14 @@ func (r *Runtime) model(a *actor) (chat.Model, error) {
 	if err != nil {
 		return nil, &ModelError{Model: cmp.Or(name, known.Default, "sonnet"), Message: err.Error()}
 	}
-	first := r.connect(link, a.Agent)
+	first := r.connect(link, a.report)
 	spare, err := known.link(known.Fallback, a.Env)
 	if known.Fallback == "" || err != nil || spare.ID() == link.ID() {
 		return first, nil // the user was told at the start of one that cannot be reached
 	}
 	first.Impatient = true
 	return &retry.Fallback{
-		Model: first, Spare: r.connect(spare, a.Agent), Conversation: a.past.Request,
+		Model: first, Spare: r.connect(spare, a.report), Conversation: a.past.Request,
 		Note: func(ctx context.Context, text string) { a.note(ctx, text) },
 	}, nil
 }
@@ -104,9 +104,9 @@ func (r *Runtime) model(a *actor) (chat.Model, error) {
 // Anthropic's API sends pings. Others are silent while a model reasons, or reads a prompt on a CPU.
 const stallWithPings, stallWithout = 3 * time.Minute, 10 * time.Minute
 
-func (r *Runtime) connect(link wire.Link, a Agent) retry.Model {
+func (r *Runtime) connect(link wire.Link, report func(activity string)) retry.Model {
 	link.Client, link.StallAfter = r.client, cmp.Or(r.stallAfter, link.Model.Provider.Timeout, stallWithout)
-	m := retry.Model{Limiter: r.limiter(link.Endpoint.URL), Report: a.report}
+	m := retry.Model{Limiter: r.limiter(link.Endpoint.URL), Report: report}
 	switch link.Model.Provider.API {
 	case models.Messages:
 		link.StallAfter = cmp.Or(r.stallAfter, link.Model.Provider.Timeout, stallWithPings)

@@ -45,8 +45,8 @@ func (a *actor) planNotice() string {
 // enterPlanMode is refused while anything that the agent started could go on writing.
 func (a *actor) enterPlanMode(ctx context.Context, call Call, _ struct{}) (tool.Output, error) {
 	busy := a.shell.Background.Running()
-	if peers, ok := a.Mail.(Peers); ok {
-		children, err := peers.Writers(ctx)
+	if a.Peers != nil {
+		children, err := a.Peers.Writers(ctx)
 		if err != nil {
 			return tool.Output{}, err
 		}

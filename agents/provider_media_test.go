@@ -100,12 +100,7 @@ func TestProvidersSearch(t *testing.T) {
 		contains(t, string(f.request(1).Body), `"allowed_domains":["docs.test"]`)
 		contains(t, fmt.Sprint(f.request(1).Tools), "[web_search]")
 		f.told(3, "1. Modules\n   https://go.docs.test/mod\n\nIn short.", "Nothing was found.")
-		var stored Usage
-		entries, _ := f.store.Load(t.Context())
-		for _, e := range entries {
-			stored.Add(e.Usage)
-		}
-		if stored.InputTokens != 4000 || math.Abs(stored.CostUSD-0.024) > 0.0001 {
+		if stored := f.usage(); stored.InputTokens != 4000 || math.Abs(stored.CostUSD-0.024) > 0.0001 {
 			t.Errorf("the budget counts %+v", stored)
 		}
 	})

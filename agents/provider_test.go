@@ -116,11 +116,20 @@ func TestProvidersFail(t *testing.T) {
 
 		f = start(reply{Delay: time.Hour})
 		ctx, stop := context.WithCancelCause(t.Context())
-		f.Observe = func(Event) { stop(errCrash) }
+		f.Observe = func(string) { stop(errCrash) }
 		if _, err := f.runtime.Run(ctx, f.Agent); !errors.Is(err, errCrash) {
 			t.Errorf("a stopped agent gave %v", err)
 		}
 	})
+}
+
+func TestTokensOfAFailedRequestCount(t *testing.T) {
+	t.Parallel()
+	used := playback.Usage{InputTokens: 1000}
+	f := newFixture(t, reply{Text: "Half", Usage: used, EarlyEnd: true}, reply{Status: 400})
+	if _, err := f.run(); err == nil || f.usage().InputTokens != 1000 {
+		t.Errorf("it used %+v, and ended with %v", f.usage(), err)
+	}
 }
 
 func TestProvidersWithoutAKeyGetNoneAndCostNothing(t *testing.T) {
@@ -228,8 +237,8 @@ func TestProvidersFallBack(t *testing.T) {
 				first.Thoughts != 0 || second.Model != first.Model || second.Thoughts != 1 || resumed.Model != "model" {
 				t.Errorf("%s: went on with %s (%d thoughts), %s (%d), %s", spare, first.Model, first.Thoughts, second.Model, second.Thoughts, resumed.Model)
 			}
-			if !slices.ContainsFunc(f.events, func(e Event) bool { return strings.HasSuffix(e.Activity, "going on with p/spare") }) && spare == "p/spare" {
-				t.Errorf("nobody was told: %v", f.events)
+			if !slices.ContainsFunc(f.activities, func(activity string) bool { return strings.HasSuffix(activity, "going on with p/spare") }) && spare == "p/spare" {
+				t.Errorf("nobody was told: %v", f.activities)
 			}
 		}
 	})
@@ -253,7 +262,7 @@ func askOnce(t *testing.T, api string, status int, header, body string) (Entry, 
 	if err != nil {
 		t.Fatal(err)
 	}
-	return NewRuntime().connect(link, Agent{}).Model.Ask(t.Context(), chat.Request{})
+	return NewRuntime().connect(link, nil).Model.Ask(t.Context(), chat.Request{})
 }
 
 func TestErrorsAreClassified(t *testing.T) {
@@ -278,8 +287,8 @@ func TestErrorsAreClassified(t *testing.T) {
 		"overloaded":      {openAI, 503, "", `{"error":{"code":"server_is_overloaded"}}`, chat.Busy, 0},
 		"vLLM full":       {openAI, 400, "", `{"object":"error","message":"This model's maximum context length is 8192 tokens."}`, chat.TooLong, 0},
 		"error as text":   {openAI, 404, "", `{"error":"no such model"}`, chat.Fatal, 0},
-		"redirect":        {openAI, 307, "Location: /elsewhere", "", chat.Fatal, 0},
-		"a web page":      {openAI, 200, "Content-Type: text/html", "<html>", chat.Fatal, 0},
+		"redirect":        {all, 307, "Location: /elsewhere", "", chat.Fatal, 0},
+		"a web page":      {all, 200, "Content-Type: text/html", "<html>", chat.Fatal, 0},
 		"status as code":  {openAI, 200, "", "data: {\"error\":{\"code\":429}}\n\n", chat.Busy, 0},
 		"error event":     {"responses", 200, "", "data: {\"type\":\"error\",\"code\":\"context_length_exceeded\"}\n\n", chat.TooLong, 0},
 	} {
@@ -325,7 +334,7 @@ func TestOpenAIChargesForSearchesAlone(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got, err := NewRuntime().connect(link, Agent{}).Model.Ask(t.Context(), chat.Request{Search: &chat.Search{}})
+	got, err := NewRuntime().connect(link, nil).Model.Ask(t.Context(), chat.Request{Search: &chat.Search{}})
 	if err != nil || math.Abs(got.Usage.CostUSD-0.01) > 1e-6 {
 		t.Errorf("got %+v, %v", got.Usage, err)
 	}

@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"testing"
@@ -27,6 +28,9 @@ func TestReflectionComesOnceAndRunsNothing(t *testing.T) {
 
 		if !f.request(1).ForbidsCalls() || f.request(3).ForbidsCalls() {
 			t.Error("calls are not forbidden in the reflection alone")
+		}
+		if r := f.request(1); r.API == "messages" && r.Breakpoints != 1 || r.API == "responses" && !bytes.Contains(r.Body, []byte("prompt_cache_key")) {
+			t.Error("the reflection pays for its system prompt and tools in full")
 		}
 		f.told(1, "The gate fails.", "Trace the failing case")
 		f.told(3, "The gate fails.", "| It is off by one.")

@@ -27,19 +27,17 @@ func TestRunEditsAndReports(t *testing.T) {
 	if r := f.request(2); r.Model != "claude-sonnet-5-5" || r.Thinking != "adaptive" || r.Breakpoints != 3 || strings.Contains(r.System, f.slot.Dir()) {
 		t.Errorf("request: %+v", r)
 	}
-	if !slices.Contains(f.events, Event{Activity: "Edit a.txt"}) {
-		t.Errorf("events: %v", f.events)
+	if !slices.Contains(f.activities, "Edit a.txt") {
+		t.Errorf("activities: %q", f.activities)
 	}
 	entries, _ := f.store.Load(t.Context())
 	var log string
-	var stored Usage
 	for _, e := range entries {
 		log += e.Text() + "\n"
-		stored.Add(e.Usage)
 	}
 	contains(t, log, "> The brief.", "→ Read a.txt\n→ Edit a.txt", "  Updated a.txt", "Done.")
-	if stored != f.usage() || stored.CostUSD == 0 {
-		t.Errorf("stored %+v, observed %+v", stored, f.usage())
+	if f.usage().CostUSD == 0 {
+		t.Errorf("it used %+v", f.usage())
 	}
 }
 
@@ -109,7 +107,7 @@ func TestBuiltinTypes(t *testing.T) {
 		"coordinator": "claude-sonnet-5-5 " + writer, "general-purpose": "claude-sonnet-5-5 " + writer,
 		"Explore": "claude-haiku-5-5 " + reader, "Plan": "claude-sonnet-5-5 " + reader, "Bash": "claude-sonnet-5-5 Read Bash TaskOutput TaskStop",
 	}
-	for _, kind := range append(BuiltinTypes(), Coordinator()) {
+	for _, kind := range append(builtinTypes(), Coordinator()) {
 		f := newFixtureOf(t, func(_ int, r playback.Request) reply { return reply{Text: r.Model + " " + strings.Join(r.Tools, " ")} })
 		f.Type = kind
 		f.finishes(want[kind.Name])

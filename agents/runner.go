@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"coppice/agents/internal/chat"
 	"coppice/agents/internal/runner"
 	"coppice/agents/internal/runner/acp"
 	"coppice/agents/internal/runner/claudecode"
@@ -33,6 +34,7 @@ var adapters = map[string]func(Runner) runner.Runner{
 }
 
 // Runner is another vendor's program that drives an agent in place of the built-in loop.
+// Its methods are for one that Runners.Find has returned.
 type Runner struct {
 	// Name is the user's. Kind is claude, codex, gemini, opencode, acp or command.
 	Name, Kind string
@@ -63,13 +65,23 @@ func (rs Runners) Find(name string) (*Runner, error) {
 		return nil, nil
 	}
 	r, ok := rs.Known[name]
-	if !ok || adapters[r.Kind] == nil {
+	if !ok {
 		return nil, fmt.Errorf("unknown runner %q; known: %s", name, strings.Join(append([]string{Builtin}, slices.Sorted(maps.Keys(rs.Known))...), ", "))
 	}
-	if len(r.Command) == 0 {
-		return nil, fmt.Errorf("the runner %s has no command", name)
+	if err := r.check(); err != nil {
+		return nil, err
 	}
 	return &r, nil
+}
+
+func (r Runner) check() error {
+	switch {
+	case adapters[r.Kind] == nil:
+		return fmt.Errorf("the runner %s is of the unknown kind %q", r.Name, r.Kind)
+	case len(r.Command) == 0:
+		return fmt.Errorf("the runner %s has no command", r.Name)
+	}
+	return nil
 }
 
 // ErrNoProgram is the error for a runner whose program is not installed.
@@ -90,8 +102,11 @@ func (r Runner) OwnFiles() []string { return slices.Concat(r.adapter().Traits().
 // Unchecked reports whether the program can act without Coppice's rules being asked.
 func (r Runner) Unchecked() bool { return !r.adapter().Traits().AsksAlways }
 
-// unconfined reports whether the program runs commands by itself, outside the sandbox.
-func (r Runner) unconfined() bool { return r.Kind == "command" || r.Kind == "acp" }
+// Unconfined reports whether the program runs commands by itself, outside the sandbox.
+func (r Runner) Unconfined() bool { return r.Kind == "command" || r.Kind == "acp" }
+
+// HasTools reports whether the program is given Coppice's tools.
+func (r Runner) HasTools() bool { return r.adapter().Traits().Tools }
 
 func (r Runner) adapter() runner.Runner { return adapters[r.Kind](r) }
 
@@ -158,4 +173,14 @@ func (k *Kit) Paused(r *Runner) error {
 		return limit.(*RunnerError)
 	}
 	return nil
+}
+
+// LastFolder returns where a runner last held the conversation of a transcript, or "". Some can take it up only there.
+func LastFolder(transcript []Entry) string {
+	for _, e := range slices.Backward(transcript) {
+		if e.Kind == chat.KindConversation {
+			return e.Body
+		}
+	}
+	return ""
 }

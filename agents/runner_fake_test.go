@@ -41,7 +41,7 @@ func fakeAgent(ctx context.Context, conversation, mcpFile, prompt string) (strin
 		return "", err
 	}
 	return NewRuntime().Run(ctx, Agent{
-		Type: BuiltinTypes()[0], Authority: NewAuthority("bypass", false), Env: os.Environ(), Workspace: here, Tools: tools,
+		Type: builtinTypes()[0], Authority: NewAuthority("bypass", false), Env: os.Environ(), Workspace: here, Tools: tools,
 		Transcript: fileTranscript(filepath.Join(os.Getenv("HOME"), conversation)), Inputs: []Input{{ID: mcpFile, Text: prompt}},
 	})
 }

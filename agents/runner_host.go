@@ -73,7 +73,7 @@ func (t *turn) Returned(callID, text string, failed bool) {
 	} else if !t.traits.AsksAlways {
 		t.reportWrite(permission.External, nil)
 	}
-	t.report("thinking", Usage{})
+	t.report("thinking")
 }
 
 func (t *turn) Used(model string, more Usage) {
@@ -83,7 +83,6 @@ func (t *turn) Used(model string, more Usage) {
 	if more.CostUSD == 0 {
 		more = t.priced(model, more)
 	}
-	t.report("", more)
 	t.store(Entry{Kind: chat.KindReply, Model: model, Usage: more})
 }
 
@@ -156,13 +155,13 @@ func (t *turn) ownUse(call runner.Call) tool.Use {
 	if !ok || !slices.Contains(ownTools, call.Name) {
 		known = tool.Raw(tool.Spec{Name: call.Name}, permission.External, nil, nil)
 	}
-	use, _ := known.Bind(blockOf(call))
+	use, _ := tool.Bind(known, blockOf(call))
 	return use
 }
 
 func (t *turn) judgeOwn(ctx context.Context, tr *trial) error {
 	tr.policy = t.policy(ctx)
-	tr.policy.Confined, tr.policy.Shell.Dir = false, t.Workspace.Dir() // the program runs it, outside the sandbox
+	tr.policy.Confined = false // the program runs it, outside the sandbox
 	asked := tr.Block.Input
 	if err := t.judge(ctx, tr); err != nil {
 		if abort, ok := errors.AsType[tool.Abort](err); ok && ctx.Err() == nil {
@@ -200,7 +199,7 @@ func (t *turn) afterOwnCall(p *permit, text string, failed bool) {
 	}
 	t.afterCall(t.life, p.trial, &tool.Output{Text: text}, failure, time.Since(p.began))
 	if remarks := slices.Concat(p.trial.remarks, t.instructionsFor(p.trial)); len(remarks) > 0 {
-		t.Events.Post(Input{ID: "remarks-" + p.trial.Block.ID, Text: paragraphs(remarks...)})
+		t.events.Post(Input{ID: "remarks-" + p.trial.Block.ID, Text: paragraphs(remarks...)})
 	}
 	if p.trial.halt != nil {
 		t.fail(p.trial.halt)

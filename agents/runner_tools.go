@@ -42,7 +42,7 @@ func (t *turn) serve(socket *relay.Socket) (stop func()) {
 	for _, offered := range t.lent() {
 		name, description, schema := offered.Definition()
 		// Programs make calls side by side only with this hint. It lets nothing past the guard.
-		hints := &mcp.ToolAnnotations{ReadOnlyHint: offered.Concurrent()}
+		hints := &mcp.ToolAnnotations{ReadOnlyHint: tool.SpecOf(offered).Concurrent}
 		server.AddTool(&mcp.Tool{Name: name, Description: description, InputSchema: schema, Annotations: hints},
 			func(calling context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 				ctx, cancel := context.WithCancel(ctx)
@@ -67,12 +67,12 @@ func (t *turn) serve(socket *relay.Socket) (stop func()) {
 // answer passes a call through the dispatcher, as the built-in loop does.
 func (t *turn) answer(ctx context.Context, called Tool, input json.RawMessage) (*mcp.CallToolResult, error) {
 	defer t.watchdog.Hold()()
-	if !called.Concurrent() {
+	spec := tool.SpecOf(called)
+	if !spec.Concurrent {
 		t.alone.Lock()
 		defer t.alone.Unlock()
 	}
-	name, _, _ := called.Definition()
-	id := t.callID(name, input)
+	id := t.callID(spec.Name, input)
 	defer func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
@@ -86,7 +86,7 @@ func (t *turn) answer(ctx context.Context, called Tool, input json.RawMessage) (
 			Decision: result.Decision, Planning: result.Planning, Skill: result.Skill, Background: result.Background, Usage: result.Usage,
 		})
 	}}
-	if err := dispatcher.Run(ctx, []chat.Block{blockOf(runner.Call{ID: id, Name: name, Input: input})}); err != nil {
+	if err := dispatcher.Run(ctx, []chat.Block{blockOf(runner.Call{ID: id, Name: spec.Name, Input: input})}); err != nil {
 		if ctx.Err() == nil {
 			t.fail(err)
 		}

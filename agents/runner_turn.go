@@ -125,14 +125,14 @@ func (t *turn) run(ctx context.Context, last history.Conversation) error {
 	}
 	defer t.serve(socket)()
 
-	t.report("thinking", Usage{})
+	t.report("thinking")
 	err = t.Runner.adapter().Run(t.life, runner.Turn{
 		Command: t.Runner.Command, Workspace: t.Workspace, Env: t.Env,
 		ExtraEnv:     slices.Concat(t.Runner.Env, []string{relay.Variable + "=" + socket.Path}),
 		Instructions: t.briefing(), Prompt: t.prompt(last), Conversation: last.ID, LastFolder: last.Folder,
 		Model: t.Runner.modelFor(t.Model, t.Type), MaxTurns: t.maxTurns(),
-		ReadOnly: t.Authority.ReadOnly || t.planning(), Bypass: t.Authority.Mode == permission.Bypass,
-		Tools: runner.Server{Command: socket.Command, Names: t.lent().Names()}, Private: filepath.Dir(socket.Path), Host: t, Report: t.setReport, Watchdog: t.watchdog,
+		ReadOnly: t.Authority.ReadOnly || t.planning(),
+		Tools:    runner.Server{Command: socket.Command, Names: t.lent().Names()}, Private: filepath.Dir(socket.Path), Host: t, Report: t.setReport, Watchdog: t.watchdog,
 	})
 	return cmp.Or(context.Cause(t.life), err)
 }

@@ -51,6 +51,11 @@ func NewRuntime() *Runtime {
 // the last message so far even with an error, which is ErrTurnLimit, ErrStuck, ErrHalted,
 // a *ModelError, a *RunnerError, the cause of the context's end, or a fault of the transcript or of a itself.
 func (r *Runtime) Run(ctx context.Context, a Agent) (lastMessage string, err error) {
+	if a.Runner != nil {
+		if err := a.Runner.check(); err != nil {
+			return "", err
+		}
+	}
 	past, err := history.Load(ctx, a.Transcript)
 	if err != nil {
 		return "", err
@@ -90,17 +95,17 @@ func (r *Runtime) limiter(url string) *retry.Limiter {
 	return r.limiters[url]
 }
 
-func (a Agent) report(activity string, used Usage) {
+func (a *actor) report(activity string) {
 	if a.Observe != nil {
-		a.Observe(Event{Activity: activity, Usage: used})
+		a.Observe(activity)
 	}
 }
 
-func (a Agent) reportCall(call chat.Block) {
-	a.report(call.Label(a.Workspace.Dir()), Usage{})
+func (a *actor) reportCall(call chat.Block) {
+	a.report(call.Label(a.Workspace.Dir()))
 }
 
-func (a Agent) reportWrite(effect permission.Effect, seen map[string]string) {
+func (a *actor) reportWrite(effect permission.Effect, seen map[string]string) {
 	if a.Wrote != nil && (effect == permission.WritesFiles || effect == permission.Changes || effect == permission.External) {
 		var path string
 		if effect == permission.WritesFiles && len(seen) == 1 {

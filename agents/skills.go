@@ -116,7 +116,7 @@ func (a *actor) useSkill(ctx context.Context, call Call, in skillInput) (tool.Ou
 		return tool.Output{Text: text, Skill: s.Name}, nil
 	}
 	brief, _ := json.Marshal(map[string]string{"description": "Follow the skill " + s.Name, "prompt": text, "subagent_type": s.Agent, "model": s.Model})
-	use, err := spawn.Bind(chat.Block{ID: call.ID + "/child", Name: "Agent", Input: brief})
+	use, err := tool.Bind(spawn, chat.Block{ID: call.ID + "/child", Name: "Agent", Input: brief})
 	if err != nil {
 		return tool.Output{}, err
 	}

@@ -13,8 +13,10 @@ import (
 type Type struct {
 	Name, Description string
 	// Tools names the tools that the agent is offered, where they exist. "*" stands for all.
-	Tools  []string
-	Source string
+	Tools []string
+	// Source is "built-in" or a file, which InRepository says came with the repository.
+	Source       string
+	InRepository bool
 	// Model and Runner are inherited when empty.
 	Model, Runner string
 	// ReadOnly agents have no tool that writes files. What their commands write must not land.
@@ -36,8 +38,8 @@ const (
 	allTools = "*"
 )
 
-// BuiltinTypes returns the types that a coordinator can spawn.
-func BuiltinTypes() []Type {
+// builtinTypes are those that a coordinator can spawn.
+func builtinTypes() []Type {
 	return []Type{{
 		Name:        "general-purpose",
 		Description: "Changes code: implements, fixes, refactors and tests. Its work lands through the gate.",

@@ -54,7 +54,7 @@ func (a *actor) searchingModel() (chat.Model, error) {
 	if a.Runner != nil || err != nil || link.Model.Provider.API == models.Chat {
 		return nil, errors.New("this model's provider cannot search; the user can set search.engine to searxng or brave")
 	}
-	model := a.runtime.connect(link, a.Agent)
+	model := a.runtime.connect(link, a.report)
 	model.Impatient = true
 	return model, nil
 }

@@ -79,7 +79,7 @@ func TestWebFetch(t *testing.T) {
 	f := newFixture(t, fetches(u+"/moved", u+"/image", u+"/paper"), fetches(u+"/long"), calls("WebFetch", `{"url":"`+u+`/long","offset":30000}`),
 		fetches(u+"/absent", u+"/huge", u+"/zip", u+"/loop", "ftp://127.0.0.1/"), reply{Text: "Done."})
 	f.withRules("plan", allowSite)
-	f.Type = BuiltinTypes()[1]
+	f.Type = builtinTypes()[1]
 	f.finishes("Done.")
 	f.told(1, "From "+u+"/page", "# Café", "[On]("+u+"/next)", "| a | b |", "| 1 | 2 |", "3×2 pixels", "Abstract")
 	f.shows(1, "image/png", "application/pdf")

@@ -17,7 +17,11 @@ type Trust struct {
 // Trust reads the repository's files, and changes nothing.
 func (c *Client) Trust() (Trust, error) {
 	s, err := c.load(c.options.Flags)
-	err = cmp.Or(err, c.checkDeclared())
+	if err = cmp.Or(err, c.checkDeclared()); s.kit != nil {
+		for _, text := range s.kit.Warnings() { // what is left out is not among the grants
+			c.options.Warn(text)
+		}
+	}
 	return Trust{
 		Trusted: s.standing.Trusted(), Grants: append([]string{}, s.standing.Grants...), New: append([]string{}, s.standing.New...),
 	}, cmp.Or(err, badInput(s.kitErr))

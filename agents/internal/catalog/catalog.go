@@ -4,9 +4,9 @@ package catalog
 
 import (
 	"path/filepath"
-	"strings"
 
 	"coppice/agents/internal/plugin"
+	"coppice/internal/proc"
 )
 
 // Sources are the places to load from. Any may be empty.
@@ -18,15 +18,11 @@ type Sources struct {
 
 // UserDir returns CLAUDE_CONFIG_DIR, or ~/.claude, or "" if env names neither.
 func UserDir(env []string) string {
-	vars := map[string]string{}
-	for _, entry := range env {
-		name, value, _ := strings.Cut(entry, "=")
-		vars[name] = value
-	}
-	if dir := vars["CLAUDE_CONFIG_DIR"]; dir != "" || vars["HOME"] == "" {
+	dir, home := proc.Getenv(env, "CLAUDE_CONFIG_DIR"), proc.Getenv(env, "HOME")
+	if dir != "" || home == "" {
 		return dir
 	}
-	return filepath.Join(vars["HOME"], ".claude")
+	return filepath.Join(home, ".claude")
 }
 
 // Origin says where a definition came from.

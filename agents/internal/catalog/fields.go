@@ -3,21 +3,15 @@ package catalog
 import (
 	"regexp"
 	"strings"
-)
 
-var oldTools = map[string]string{
-	"Task": "Agent", "KillShell": "TaskStop", "KillBash": "TaskStop", "BashOutput": "TaskOutput",
-	"ListPeers": "ListAgents", "Brief": "SendUserMessage",
-	"ListMcpResources": "ListMcpResourcesTool", "ReadMcpResource": "ReadMcpResourceTool",
-}
+	"coppice/agents/internal/rule"
+)
 
 // CurrentTools replaces old tool names, in place, in entries such as "Task" or "Task(a, b)".
 func CurrentTools(entries []string) []string {
 	for i, entry := range entries {
 		name, _, _ := strings.Cut(entry, "(")
-		if current, ok := oldTools[name]; ok {
-			entries[i] = current + entry[len(name):]
-		}
+		entries[i] = rule.CurrentName(name) + entry[len(name):]
 	}
 	return entries
 }

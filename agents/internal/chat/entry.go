@@ -19,9 +19,14 @@ const (
 	KindReply   Kind = "reply"   // a turn of the model
 	KindResult  Kind = "result"  // the outcome of the call with this ID
 	KindSummary Kind = "summary" // stands for the turns before it
-	KindNote    Kind = "note"    // for people only
+	KindNote    Kind = "note"    // for people only, or with no Body the Usage of a failed request
 	KindAsked   Kind = "asked"   // the call with this ID waits for approval, and has not run
 	KindDecided Kind = "decided" // that wait is over, with Decision
+
+	// Only an agent on another vendor's program has these.
+	KindConversation Kind = "conversation" // the program's own ID for it, and its folder in Body
+	KindServed       Kind = "served"       // what is kept of a call that the program made of Coppice's tools
+	KindReport       Kind = "report"       // the program has answered all inputs so far, last saying Body
 )
 
 // Entry is one record of a transcript. Its JSON is a stored format: add to it, never change it.

@@ -30,6 +30,9 @@ type Request struct {
 	NoCalls bool
 }
 
+// SharesPrefix reports whether other requests have the same system prompt and tools. A one-off turn of an agent does.
+func (r Request) SharesPrefix() bool { return !r.OneOff || len(r.Tools) > 0 }
+
 // Message is one side's turn.
 type Message struct {
 	FromModel bool
@@ -83,4 +86,10 @@ func (e *Error) Error() string { return "ask " + e.Model + ": " + e.Message }
 func IsTooLong(err error) bool {
 	failure, ok := errors.AsType[*Error](err)
 	return ok && failure.Fault == TooLong
+}
+
+// Search asks for the provider's own web search. The reply has a BlockSource for each page that it found.
+type Search struct {
+	// Allowed and Blocked are domains. A provider may ignore them.
+	Allowed, Blocked []string
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
 	"github.com/anthropics/anthropic-sdk-go/v2/shared"
 
 	"coppice/agents/internal/wire"
@@ -42,4 +43,17 @@ func refusal(err error) error {
 		r.Header = api.Response.Header
 	}
 	return r
+}
+
+// wantStream refuses what the SDK would take for a stream that has ended early.
+func wantStream(r *http.Request, next option.MiddlewareNext) (*http.Response, error) {
+	response, err := next(r)
+	if err != nil {
+		return response, err
+	}
+	if refusal := wire.Unstreamed(response); refusal != nil {
+		_ = response.Body.Close() // it was not even read
+		return nil, refusal
+	}
+	return response, nil
 }

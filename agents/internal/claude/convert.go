@@ -28,9 +28,7 @@ func (m *Model) params(r chat.Request) anthropic.MessageNewParams {
 	for _, message := range r.Messages {
 		p.Messages = append(p.Messages, messageParam(message))
 	}
-	if !r.OneOff {
-		markForCache(&p)
-	}
+	markForCache(&p, r)
 	return p
 }
 
@@ -54,12 +52,12 @@ func withTools(defs []chat.ToolDef) (options []option.RequestOption) {
 // markForCache marks the tools and system prompt, which siblings share, and the
 // last two user turns: the earlier one is where the previous request ended,
 // which the API would not find by itself behind a turn of many calls.
-func markForCache(p *anthropic.MessageNewParams) {
+func markForCache(p *anthropic.MessageNewParams, r chat.Request) {
 	mark := anthropic.NewCacheControlEphemeralParam()
-	if len(p.System) > 0 {
+	if len(p.System) > 0 && r.SharesPrefix() {
 		p.System[0].CacheControl = mark
 	}
-	for i, left := len(p.Messages)-1, 2; i >= 0 && left > 0; i-- {
+	for i, left := len(p.Messages)-1, 2; i >= 0 && left > 0 && !r.OneOff; i-- {
 		if message := p.Messages[i].OfUser; message != nil {
 			*message.Content[len(message.Content)-1].GetCacheControl() = mark
 			left--
@@ -130,4 +128,18 @@ func stop(reason anthropic.StopReason) chat.Stop {
 	default:
 		return chat.StopEnd
 	}
+}
+
+func resultParam(b chat.Block) anthropic.ContentBlockParamUnion {
+	result := anthropic.NewToolResultBlock(b.ID, b.Text, b.Failed)
+	for _, m := range b.Media {
+		var part anthropic.ToolResultBlockParamContentUnion
+		if m.Type == chat.PDF {
+			part.OfDocument = anthropic.NewDocumentBlock(anthropic.Base64PDFSourceParam{Data: m.Base64()}).OfDocument
+		} else {
+			part.OfImage = anthropic.NewImageBlockBase64(m.Type, m.Base64()).OfImage
+		}
+		result.OfToolResult.Content = append(result.OfToolResult.Content, part)
+	}
+	return result
 }

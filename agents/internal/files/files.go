@@ -30,7 +30,10 @@ func Tools(w tool.Workspace, seen func(path string) string) tool.Set {
 	f := files{workspace: w, seen: seen}
 	return tool.Set{
 		tool.New(readSpec, permission.ReadsFiles, f.read),
-		tool.New(globSpec, permission.ReadsFiles, f.glob),
+		tool.WithArgument(tool.New(globSpec, permission.ReadsFiles, f.glob), func(use tool.Use) string {
+			folder, _ := globInput{Pattern: use.Text("pattern"), Path: use.Text("path")}.split()
+			return folder
+		}),
 		tool.New(grepSpec, permission.ReadsFiles, f.grep),
 		tool.New(lsSpec, permission.ReadsFiles, f.ls),
 		tool.New(writeSpec, permission.WritesFiles, f.write),

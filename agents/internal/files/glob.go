@@ -20,7 +20,7 @@ import (
 const maxGlobbed = 100
 
 var globSpec = tool.Spec{
-	Name: "Glob", Argument: "path",
+	Name:        "Glob",
 	Description: "Finds files by name, ignored ones included, newest first.",
 	Concurrent:  true,
 }
@@ -30,6 +30,14 @@ type globInput struct {
 	Path    string `json:"path,omitempty" jsonschema:"The folder to search, by default your working folder"`
 }
 
+// split returns the folder that is walked, which the pattern may put anywhere, and the rest of the pattern.
+func (in globInput) split() (folder, pattern string) {
+	if folder, pattern = doublestar.SplitPattern(in.Pattern); !filepath.IsAbs(folder) {
+		folder = filepath.Join(in.Path, folder)
+	}
+	return folder, pattern
+}
+
 func (f files) glob(ctx context.Context, call tool.Call, in globInput) (tool.Output, error) {
 	if !doublestar.ValidatePattern(in.Pattern) {
 		return tool.Output{}, fmt.Errorf("%q is not a valid pattern; close its brackets and braces, or escape them", in.Pattern)
@@ -37,10 +45,8 @@ func (f files) glob(ctx context.Context, call tool.Call, in globInput) (tool.Out
 	if err := f.checkFolder(in.Path); err != nil {
 		return tool.Output{}, err
 	}
-	base, pattern := doublestar.SplitPattern(in.Pattern)
-	if !filepath.IsAbs(base) {
-		base = filepath.Join(f.absolute(in.Path), base)
-	}
+	base, pattern := in.split()
+	base = f.absolute(base)
 	depth := strings.Count(pattern, "/")
 	if strings.Contains(pattern, "**") {
 		depth = math.MaxInt

@@ -25,7 +25,7 @@ import (
 func screened(tb testing.TB, w *tooltest.Workspace, hidden []string, name, input string) string {
 	tb.Helper()
 	found, _ := Tools(w, nil).Find(name)
-	use, err := found.Bind(chat.Block{Input: []byte(input)})
+	use, err := tool.Bind(found, chat.Block{Input: []byte(input)})
 	if err != nil {
 		tb.Fatal(err)
 	}

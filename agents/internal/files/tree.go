@@ -40,3 +40,8 @@ func (t Tree) List(ctx context.Context) ([]string, error) {
 	}
 	return paths, err
 }
+
+// Whole returns the content of a regular file at an absolute path, unless screens hides it.
+func Whole(path string, screens func(named, target string) bool) ([]byte, error) {
+	return files{screens: screens}.readWhole(path)
+}

@@ -23,17 +23,17 @@ func refuse(r *http.Request, next option.MiddlewareNext) (*http.Response, error)
 	if err != nil {
 		return response, err
 	}
-	kind := response.Header.Get("Content-Type")
-	unstreamed := strings.HasPrefix(kind, "text/html") || strings.HasPrefix(kind, "application/json")
-	if response.StatusCode == http.StatusOK && !unstreamed {
+	unstreamed := wire.Unstreamed(response)
+	if response.StatusCode == http.StatusOK && unstreamed == nil {
 		return response, nil
 	}
 	defer func() { _ = response.Body.Close() }()
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes)) // the status says enough without it
-	refusal := readRefusal(response.StatusCode, string(body))
-	if refusal.Header = response.Header; response.StatusCode == http.StatusOK && !gjson.GetBytes(body, "error").IsObject() {
-		refusal = &wire.Refusal{Status: http.StatusOK, Message: "the server answered with " + kind + ", not with a stream"}
+	if unstreamed != nil && !gjson.GetBytes(body, "error").IsObject() {
+		return nil, unstreamed
 	}
+	refusal := readRefusal(response.StatusCode, string(body))
+	refusal.Header = response.Header
 	return nil, refusal
 }
 

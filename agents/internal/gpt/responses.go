@@ -115,7 +115,7 @@ func (m *Responses) params(r chat.Request) responses.ResponseNewParams {
 	if m.Model.MaxOutput > 0 {
 		p.MaxOutputTokens = param.NewOpt(m.Model.MaxOutput)
 	}
-	if !r.OneOff { // siblings have one prefix, and so should reach one cache
+	if r.SharesPrefix() { // siblings have one prefix, and so should reach one cache
 		p.PromptCacheKey = param.NewOpt(fmt.Sprintf("%.16x", sha256.Sum256([]byte(r.System))))
 	}
 	for _, def := range r.Tools {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+
+	"coppice/agents/internal/jsonfile"
 )
 
 // answer is the JSON that a handler prints.
@@ -90,7 +92,7 @@ func (h Handler) label() string {
 
 func (h Handler) decode(event Event, text string) (Result, error) {
 	var a answer
-	if err := json.Unmarshal([]byte(text), &a); err != nil {
+	if err := jsonfile.Decode([]byte(text), &a); err != nil {
 		return Result{}, fmt.Errorf("read its JSON: %w", err)
 	}
 	s := a.Specific

@@ -17,6 +17,7 @@ var (
 var otherNames = map[string][]string{
 	"Agent":      {"Task"},
 	"TaskStop":   {"KillShell", "KillBash"},
+	"ListAgents": {"ListPeers"},
 	"TaskOutput": {"BashOutput", "BashOutputTool", "AgentOutput", "AgentOutputTool"},
 	"MultiEdit":  {"Edit"},
 }

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"coppice/agents/internal/jsonfile"
 )
 
 // Source says where hooks were written.
@@ -63,7 +65,7 @@ func Parse(raw []byte, source Source) (set Set, warnings []string) {
 	}
 	p := parser{source: source}
 	var byEvent map[Event]json.RawMessage
-	if err := json.Unmarshal([]byte(text), &byEvent); err != nil {
+	if err := jsonfile.Decode([]byte(text), &byEvent); err != nil {
 		p.warn("hooks must be an object with a list for each event: " + err.Error())
 	}
 	if wrapped, ok := byEvent["hooks"]; ok {
@@ -119,7 +121,7 @@ func (p *parser) group(event Event, raw json.RawMessage) error {
 	}
 	for _, raw := range group.Hooks {
 		h := Handler{event: event, matcher: m, source: p.source}
-		if err := cmp.Or(json.Unmarshal(raw, &h.spec), h.spec.check(event)); err != nil {
+		if err := cmp.Or(jsonfile.Decode(raw, &h.spec), h.spec.check(event)); err != nil {
 			p.warn(fmt.Sprintf("%s hook skipped: %v", event, err))
 			continue
 		}

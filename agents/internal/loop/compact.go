@@ -39,7 +39,7 @@ func (l *Loop) ask(ctx context.Context) (chat.Entry, error) {
 	if err := l.compact(ctx); err != nil {
 		return chat.Entry{}, fmt.Errorf("compact conversation: %w", err)
 	}
-	reply, err := l.Model.Ask(ctx, l.History.Request(l.Model.ID()))
+	reply, err := l.request(ctx, l.History.Request(l.Model.ID()))
 	return reply, cannotShrink(err)
 }
 
@@ -59,7 +59,7 @@ func (l *Loop) compact(ctx context.Context) error {
 	digest := l.History.Digest(digestDetail)
 	for size := min(len(digest), int(l.Model.Window())*history.BytesPerToken/2); ; size /= 2 {
 		text := "<conversation>\n" + chat.Clip(digest, size) + "</conversation>\n\nWrite the summary."
-		reply, err := l.Model.Ask(ctx, chat.Request{
+		reply, err := l.request(ctx, chat.Request{
 			System: summarizePrompt, OneOff: true,
 			Messages: []chat.Message{{Blocks: []chat.Block{{Type: chat.BlockText, Text: text}}}},
 		})
@@ -69,6 +69,7 @@ func (l *Loop) compact(ctx context.Context) error {
 		case err != nil:
 			return err
 		case reply.Stop == chat.StopRefusal || strings.TrimSpace(reply.Said()) == "":
+			l.charge(ctx, reply)
 			return &chat.Error{Model: reply.Model, Message: "the model wrote no summary"}
 		}
 		entries := []chat.Entry{{Kind: chat.KindSummary, Body: reply.Said(), Model: reply.Model, Usage: reply.Usage}}

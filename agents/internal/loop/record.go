@@ -93,3 +93,19 @@ func (l *Loop) checkCutOffs(reply chat.Entry) error {
 func isEmpty(e chat.Entry) bool {
 	return e.Kind == chat.KindReply && strings.TrimSpace(e.Said()) == "" && len(e.Calls()) == 0
 }
+
+// request is the one place where the loop asks its model.
+func (l *Loop) request(ctx context.Context, r chat.Request) (chat.Entry, error) {
+	reply, err := l.Model.Ask(ctx, r)
+	if err != nil {
+		l.charge(ctx, reply)
+	}
+	return reply, err
+}
+
+// charge stores the usage of a reply that is thrown away, since the budget counts the transcript.
+func (l *Loop) charge(ctx context.Context, reply chat.Entry) {
+	if reply.Usage != (chat.Usage{}) {
+		_ = l.History.Append(ctx, chat.Entry{Kind: chat.KindNote, Model: reply.Model, Usage: reply.Usage}) // the request's own error says more
+	}
+}

@@ -50,7 +50,7 @@ func (l *Loop) askToReflect(ctx context.Context) (chat.Entry, error) {
 		if last := &request.Messages[len(request.Messages)-1]; !last.FromModel {
 			last.Blocks = append(last.Blocks, chat.Block{Type: chat.BlockText, Text: reflectPrompt})
 		}
-		return l.Model.Ask(ctx, request)
+		return l.request(ctx, request)
 	}
 	reply, err := ask()
 	if !chat.IsTooLong(err) {

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"coppice/agents/internal/hook"
+	"coppice/agents/internal/jsonfile"
 	"coppice/internal/proc"
 )
 
@@ -73,7 +74,7 @@ func Parse(raw json.RawMessage, pluginName, pluginDir string) (configs []Config,
 	quotedDir, _ := json.Marshal(pluginDir) // text always has an encoding
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		c := Config{Name: pluginName + ":" + name}
-		err := json.Unmarshal([]byte(strings.ReplaceAll(string(entries[name]), variable, string(quotedDir[1:len(quotedDir)-1]))), &c)
+		err := jsonfile.Decode([]byte(strings.ReplaceAll(string(entries[name]), variable, string(quotedDir[1:len(quotedDir)-1]))), &c)
 		undotted := func(extension string) bool { return !strings.HasPrefix(extension, ".") }
 		if err == nil && (c.Command == "" || len(c.Languages) == 0 || slices.ContainsFunc(slices.Collect(maps.Keys(c.Languages)), undotted)) {
 			err = errors.New(`it needs a command, and an extensionToLanguage such as {".go": "go"}`)

@@ -12,6 +12,10 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"coppice/agents/internal/jsonfile"
 )
 
 // Source says where entries were written.
@@ -29,7 +33,7 @@ type Source struct {
 type object map[string]json.RawMessage
 
 // Parse reads a .mcp.json, or the bare object of servers that plugins may use.
-// Here and in the other parsers, whatever cannot be used is left out with a warning.
+// Here and in ParseUser, whatever cannot be used is left out with a warning.
 func Parse(raw []byte, source Source) (entries []Entry, warnings []string) {
 	p := parser{source: source}
 	servers := p.object(raw)
@@ -42,28 +46,14 @@ func Parse(raw []byte, source Source) (entries []Entry, warnings []string) {
 // ParseUser reads ~/.claude.json: the servers kept for source.Root alone, and those for every project.
 func ParseUser(raw []byte, source Source) (local, user []Entry, warnings []string) {
 	p := parser{source: source}
-	file := p.object(raw)
-	project := p.object(p.object(file["projects"])[source.Root])
-	local, user = p.entries(p.object(project["mcpServers"])), p.entries(p.object(file["mcpServers"]))
+	// The file can hold megabytes of history, and every command reads it. So only a broken one is decoded, for its warning.
+	if raw = bytes.TrimPrefix(raw, []byte("\ufeff")); !gjson.ValidBytes(raw) {
+		p.object(raw)
+		return nil, nil, p.warnings
+	}
+	at := func(path string) []Entry { return p.entries(p.object([]byte(gjson.GetBytes(raw, path).Raw))) }
+	local, user = at("projects."+gjson.Escape(source.Root)+".mcpServers"), at("mcpServers")
 	return local, user, p.warnings
-}
-
-// ParseAgent reads an agent type's mcpServers: servers of its own, and the names of ones defined elsewhere.
-func ParseAgent(raw []byte, source Source) (entries []Entry, names, warnings []string) {
-	p := parser{source: source}
-	var items []json.RawMessage
-	if json.Unmarshal(raw, &items) != nil {
-		items = []json.RawMessage{raw}
-	}
-	for _, item := range items {
-		var name string
-		if json.Unmarshal(item, &name) != nil {
-			entries = append(entries, p.entries(p.object(item))...)
-		} else if name != "" {
-			names = append(names, name)
-		}
-	}
-	return entries, names, p.warnings
 }
 
 // Merge keeps the first entry of each name. Give it the lists by precedence:
@@ -87,10 +77,10 @@ type parser struct {
 func (p *parser) warn(text string) { p.warnings = append(p.warnings, p.source.Name+": "+text) }
 
 func (p *parser) object(raw []byte) object {
-	raw = bytes.TrimSpace(bytes.TrimPrefix(raw, []byte("\ufeff")))
+	raw = bytes.TrimPrefix(raw, []byte("\ufeff"))
 	var o object
-	if err := json.Unmarshal(raw, &o); err != nil && len(raw) > 0 {
-		p.warn("MCP servers skipped: expected a JSON object: " + err.Error())
+	if err := jsonfile.Decode(raw, &o); err != nil && len(bytes.TrimSpace(raw)) > 0 {
+		p.warn("MCP servers skipped: " + err.Error())
 	}
 	return o
 }

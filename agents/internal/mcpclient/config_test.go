@@ -29,9 +29,9 @@ func TestParse(t *testing.T) {
 		{`{"a":{"url":"http://127.0.0.1"},"b":{"command":"b"}}`, "b:b", `needs "type": "http"`},
 		{`{"a":{"type":"sse","url":"http://127.0.0.1"}}`, "", `"sse" is not supported`},
 		{`{"a":{"type":"http","url":"127.0.0.1"}}`, "", "must start with http"},
-		{`{"a":{"command":"a","args":"b"}}`, "", `"a" skipped`},
+		{`{"a":{"command":"a","args":"b"}}`, "", `"a" skipped: args has the wrong type (string): it must be a list`},
 		{`{"a":null}`, "", "no command"},
-		{`{"mcpServers":`, "", "f: MCP servers skipped"},
+		{"\n{\n,}", "", "f: MCP servers skipped: line 3"},
 	} {
 		entries, warnings := Parse([]byte(c.raw), Source{Name: "f", Root: "/r", Env: []string{"A=old", "A=x", "EMPTY="}})
 		if got := strings.Join(warnings, "\n"); summary(entries) != c.want || !strings.Contains(got, c.warning) || (got == "") != (c.warning == "") {
@@ -43,15 +43,12 @@ func TestParse(t *testing.T) {
 func TestSourcesAndPrecedence(t *testing.T) {
 	t.Parallel()
 	local, user, _ := ParseUser([]byte(`{"numStartups":3,"mcpServers":{"b":{"command":"user"},"c":{"command":"user"}},
-		"projects":{"/r":{"mcpServers":{"a":{"command":"local"}}},"/other":{"mcpServers":{"z":{"command":"other"}}}}}`), Source{Root: "/r"})
+		"projects":{"/r.d/*":{"mcpServers":{"a":{"command":"local"}}},"/other":{"mcpServers":{"z":{"command":"other"}}}}}`), Source{Root: "/r.d/*"})
 	project, _ := Parse([]byte(`{"mcpServers":{"a":{"command":"project"},"b":{"command":"project"}}}`), Source{})
 	plugin, _ := Parse([]byte(`{"a":{"command":"${CLAUDE_PLUGIN_ROOT}/s"}}`), Source{Plugin: "p", PluginRoot: "/p"})
-	own, names, warnings := ParseAgent([]byte(`["b",{"d":{"command":"own"}}]`), Source{})
+	own, _ := Parse([]byte(`{"d":{"command":"own"}}`), Source{})
 	if got := summary(Merge(own, local, project, user, plugin)); got != "a:local,b:project,c:user,d:own,plugin_p_a:/p/s" {
 		t.Error(got)
-	}
-	if !slices.Equal(names, []string{"b"}) || warnings != nil {
-		t.Errorf("names %q, warnings %q", names, warnings)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"coppice/agents/internal/hook"
+	"coppice/agents/internal/jsonfile"
 )
 
 // Entry says how to reach one server.
@@ -39,7 +40,7 @@ func newEntry(name string, raw json.RawMessage, source Source) (e Entry, notes [
 		name = "plugin_" + source.Plugin + "_" + name
 	}
 	e = Entry{Name: serverName(name), source: source}
-	if err := json.Unmarshal(raw, &e.written); err != nil {
+	if err := jsonfile.Decode(raw, &e.written); err != nil {
 		return e, nil, err
 	}
 	x := expander{env: slices.Concat(source.Env, source.variables())}

@@ -15,6 +15,8 @@ type manifest struct {
 	dir, path string
 	fields    map[string]json.RawMessage
 	err       error
+	// skipped says which files of hooks and servers could not be read.
+	skipped []error
 }
 
 func (m *manifest) reject(key string, err error) {
@@ -72,7 +74,7 @@ func (m *manifest) configs(key, usual string) (configs []Config) {
 		}
 		object, err := readObject(path)
 		if err != nil {
-			m.err = cmp.Or(m.err, err)
+			m.skipped = append(m.skipped, fmt.Errorf("%w; the file is left out", err))
 			return
 		}
 		configs = append(configs, Config{path, m.unwrap(key, object)})

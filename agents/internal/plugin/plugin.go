@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"coppice/agents/internal/frontmatter"
+	"coppice/agents/internal/jsonfile"
 )
 
 // Plugin says where a plugin's parts are. All paths are absolute.
@@ -43,14 +44,14 @@ type Config struct {
 // .coppice/plugins, and why any was left out. Of two with one name, the first wins.
 func LoadAll(named []string, checkout string) (plugins []Plugin, warnings []error) {
 	add := func(dir string, repository bool) {
-		p, err := load(dir)
+		p, skipped, err := load(dir)
 		p.Repository = repository
 		same := slices.IndexFunc(plugins, func(other Plugin) bool { return other.Name == p.Name })
 		switch {
 		case err != nil:
-			warnings = append(warnings, fmt.Errorf("load plugin: %w", err))
+			warnings = append(warnings, fmt.Errorf("a mod is left out: %w", err))
 		case same < 0:
-			plugins = append(plugins, p)
+			plugins, warnings = append(plugins, p), append(warnings, skipped...)
 		case plugins[same].Dir != p.Dir:
 			warnings = append(warnings, fmt.Errorf("%s: left out, since %s is also named %q", dir, plugins[same].Dir, p.Name))
 		}
@@ -89,17 +90,18 @@ func within(checkout, dir string) bool {
 
 var validName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_][\pL\pN_. -]{0,63}$`) }) // too slow to compile at every start
 
-func load(dir string) (Plugin, error) {
+// load fails for a mistake in the manifest. One in another file costs only that file.
+func load(dir string) (_ Plugin, skipped []error, _ error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
-		return Plugin{}, err
+		return Plugin{}, nil, err
 	}
 	if _, err := os.ReadDir(dir); err != nil {
-		return Plugin{}, err
+		return Plugin{}, nil, err
 	}
 	m := manifest{dir: dir, path: filepath.Join(dir, ".claude-plugin", "plugin.json")}
 	if m.fields, err = readObject(m.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return Plugin{}, err
+		return Plugin{}, nil, err
 	}
 	p := Plugin{
 		Name: cmp.Or(m.name(), filepath.Base(dir)), Dir: dir,
@@ -112,7 +114,7 @@ func load(dir string) (Plugin, error) {
 	if !validName().MatchString(p.Name) {
 		m.reject("name", fmt.Errorf("%.70q must be at most 64 letters, digits, dots and hyphens", p.Name))
 	}
-	return p, m.err
+	return p, m.skipped, m.err
 }
 
 func readObject(path string) (map[string]json.RawMessage, error) {
@@ -121,12 +123,8 @@ func readObject(path string) (map[string]json.RawMessage, error) {
 		return nil, err
 	}
 	var object map[string]json.RawMessage
-	if err = json.Unmarshal([]byte(text), &object); err == nil {
-		return object, nil
+	if err := jsonfile.Decode([]byte(text), &object); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		line := 1 + strings.Count(text[:max(syntax.Offset-1, 0)], "\n")
-		return nil, fmt.Errorf("%s:%d: %w", path, line, err)
-	}
-	return nil, fmt.Errorf("%s: want a JSON object", path)
+	return object, nil
 }

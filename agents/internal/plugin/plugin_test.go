@@ -19,6 +19,7 @@ func TestLoadAll(t *testing.T) {
 		"mine/.mcp.json":             `{"mcpServers": {"db": {}}}`,
 		"repo/tools/named/README.md": "",
 		in + "bare/hooks/hooks.json": `{"description": "D", "hooks": {"Stop": []}}`,
+		in + "bare/.lsp.json":        `{"x": }`,
 		in + "broken" + manifest:     "{\n  \"name\": \"a\",\n}",
 		in + "escapes" + manifest:    `{"hooks": "../../settings.json"}`,
 		in + "twin" + manifest:       `{"name": "own"}`,
@@ -38,8 +39,8 @@ bare true [repo/.coppice/plugins/bare/agents] [{repo/.coppice/plugins/bare/hooks
 	if got := strings.ReplaceAll(got.String(), dir.Dir+"/", ""); got != want {
 		t.Errorf("got:\n%s", got)
 	}
-	for i, want := range []string{"absent: no such file", "plugin.json:3: ", "hooks: want a path inside the plugin", `is also named "own"`} {
-		if len(warnings) != 4 || !strings.Contains(warnings[i].Error(), want) {
+	for i, want := range []string{"absent: no such file", ".lsp.json: line 1: ", "plugin.json: line 3: ", "hooks: want a path inside the plugin", `is also named "own"`} {
+		if len(warnings) != 5 || !strings.Contains(warnings[i].Error(), want) {
 			t.Fatalf("no %q in %v", want, warnings)
 		}
 	}

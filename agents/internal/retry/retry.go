@@ -23,8 +23,8 @@ type Model struct {
 	Limiter *Limiter
 	// Impatient gives up early, even on a busy provider, because another model can take over.
 	Impatient bool
-	// Report is told what is going on, and the usage of each attempt as it ends.
-	Report func(activity string, used chat.Usage)
+	// Report is told what is going on.
+	Report func(activity string)
 }
 
 // Ask implements chat.Model. The usage that it returns is that of all attempts.
@@ -60,11 +60,8 @@ func (m Model) attempt(ctx context.Context, r chat.Request) (chat.Entry, error) 
 	if err := m.Limiter.wait(ctx, func(left time.Duration) { m.waiting("rate limited", left) }); err != nil {
 		return chat.Entry{}, err
 	}
-	m.Report("thinking", chat.Usage{})
+	m.Report("thinking")
 	reply, err := m.Model.Ask(ctx, r)
-	if reply.Usage != (chat.Usage{}) {
-		m.Report("thinking", reply.Usage)
-	}
 	if err == nil {
 		m.Limiter.succeeded()
 	}
@@ -72,5 +69,5 @@ func (m Model) attempt(ctx context.Context, r chat.Request) (chat.Entry, error) 
 }
 
 func (m Model) waiting(why string, pause time.Duration) {
-	m.Report(fmt.Sprintf("%s, %.0f s", why, math.Ceil(pause.Seconds())), chat.Usage{})
+	m.Report(fmt.Sprintf("%s, %.0f s", why, math.Ceil(pause.Seconds())))
 }

@@ -29,7 +29,7 @@ func (f *flaky) Ask(context.Context, chat.Request) (chat.Entry, error) {
 }
 
 func ask(ctx context.Context, l *Limiter, f *flaky) (chat.Entry, error) {
-	return Model{Model: f, Limiter: l, Report: func(string, chat.Usage) {}}.Ask(ctx, chat.Request{})
+	return Model{Model: f, Limiter: l, Report: func(string) {}}.Ask(ctx, chat.Request{})
 }
 
 func TestAttempts(t *testing.T) {
@@ -107,7 +107,7 @@ func TestStopEndsAPause(t *testing.T) {
 		_, err := Model{
 			Model:   &flaky{failures: []chat.Error{{Fault: chat.Busy, RetryAfter: time.Minute}}},
 			Limiter: NewLimiter(time.Second),
-			Report:  func(now string, _ chat.Usage) { activity = now },
+			Report:  func(now string) { activity = now },
 		}.Ask(ctx, chat.Request{})
 		if !errors.Is(err, stopped) || activity != "rate limited, 60 s" {
 			t.Errorf("got %v while %q", err, activity)

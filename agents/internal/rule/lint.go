@@ -14,7 +14,7 @@ import (
 // knownTools are Coppice's and Claude Code's. Users share their rules between the two.
 var knownTools = strings.Fields(`Bash Read Edit Write MultiEdit Glob Grep LS Agent Skill AskUserQuestion EnterPlanMode
 	ExitPlanMode Unsandboxed ListMcpResourcesTool ReadMcpResourceTool ReadMcpResourceDirTool WebFetch WebSearch NotebookEdit
-	NotebookRead LSP Monitor PowerShell BashOutput SendMessage ListAgents TaskStop TaskOutput TaskCreate TaskGet TaskList
+	NotebookRead LSP Monitor PowerShell SendMessage MessageStatus ListAgents TaskStop TaskOutput TaskCreate TaskGet TaskList
 	TaskUpdate TaskRun TodoWrite TodoRead CronCreate CronDelete CronList ScheduleWakeup RemoteTrigger EnterWorktree ExitWorktree
 	PushNotification SendUserFile SendUserMessage SetGoal Artifact ReportFindings ToolSearch Workflow WaitForMcpServers
 	Memory EndConversation SendFeedback ShareOnboardingGuide SlashCommand TeamCreate TeamDelete`)

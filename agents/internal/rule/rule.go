@@ -38,7 +38,7 @@ var (
 	parameter = regexp.MustCompile(`(?s)^([A-Za-z_]\w*):\s*(.*)$`)
 
 	oldNames = map[string]string{
-		"Task": "Agent", "KillShell": "TaskStop", "KillBash": "TaskStop", "ListPeers": "ListAgents",
+		"Task": "Agent", "KillShell": "TaskStop", "KillBash": "TaskStop", "BashOutput": "TaskOutput", "ListPeers": "ListAgents",
 		"Brief": "SendUserMessage", "ProposeGoal": "SetGoal", "ListMcpResources": "ListMcpResourcesTool",
 		"ReadMcpResource": "ReadMcpResourceTool", "ReadMcpResourceDir": "ReadMcpResourceDirTool",
 	}
@@ -56,7 +56,7 @@ func Parse(decision, text, source string) (Rule, error) {
 	if parts == nil {
 		return Rule{}, errors.New("write it as Tool or Tool(specifier), such as Bash(go test *)")
 	}
-	r := Rule{Decision: decision, Text: text, Source: source, tool: cmp.Or(oldNames[parts[1]], parts[1])}
+	r := Rule{Decision: decision, Text: text, Source: source, tool: CurrentName(parts[1])}
 	if r.specifier = strings.TrimSpace(parts[2]); r.specifier == "" && parts[1] != text && decision == Allow {
 		return Rule{}, errors.New("its parentheses are empty; to allow every use write " + parts[1])
 	}
@@ -65,6 +65,9 @@ func Parse(decision, text, source string) (Rule, error) {
 	}
 	return r, nil
 }
+
+// CurrentName returns the present name of a tool that may have had another.
+func CurrentName(tool string) string { return cmp.Or(oldNames[tool], tool) }
 
 // Tool returns the present name of the rule's tool, or its pattern for names.
 func (r Rule) Tool() string { return r.tool }

@@ -56,8 +56,6 @@ type Turn struct {
 
 	// ReadOnly is set for a type that only reads, and in plan mode.
 	ReadOnly bool
-	// Bypass says that the user chose bypassPermissions. Nothing else may switch a program's checks off.
-	Bypass bool
 
 	Tools Server
 	// Private is a folder for this turn's files, such as settings, which no sandboxed command can reach.

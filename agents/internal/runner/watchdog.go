@@ -28,9 +28,6 @@ func Watch(ctx context.Context, limit time.Duration) (context.Context, *Watchdog
 	}
 }
 
-// Feed starts the wait anew.
-func (w *Watchdog) Feed() { w.adjust(0) }
-
 // Hold stops the clock until release is called.
 func (w *Watchdog) Hold() (release func()) {
 	w.adjust(1)
@@ -49,6 +46,6 @@ func (w *Watchdog) adjust(moreHolds int) {
 
 // Write feeds the watchdog, so that it can be given a copy of a program's output.
 func (w *Watchdog) Write(p []byte) (int, error) {
-	w.Feed()
+	w.adjust(0)
 	return len(p), nil
 }

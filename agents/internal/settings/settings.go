@@ -3,7 +3,6 @@ package settings
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,6 +19,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/index"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"coppice/agents/internal/jsonfile"
 )
 
 const (
@@ -105,14 +106,7 @@ func (f *File) read(root string) error {
 	if !utf8.Valid(data) { // a rule would silently lose its letters
 		return errors.New("it is not UTF-8; save it as that")
 	}
-	err = json.Unmarshal(data, f)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
-	}
-	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s has the wrong type (%s)", cmp.Or(mistyped.Field, "the whole file"), mistyped.Value)
-	}
-	return err
+	return jsonfile.Decode(data, f)
 }
 
 // mayTrackLocal is false only if the index shows that the local settings are the user's own.

@@ -71,7 +71,7 @@ func TestAFileThatCannotBeReadIsNamedWithTheCause(t *testing.T) {
 		"{\n// note\n}":                      "line 2",
 		"{\"permissions\": {},\n\n}":         "line 3",
 		`{"permissions": {"deny": "Bash"}}`:  "permissions.deny has the wrong type",
-		"[]":                                 "the whole file has the wrong type",
+		"[]":                                 "the value has the wrong type",
 		strings.Repeat(" ", maxBytes) + "{}": "at most 4 MiB",
 
 		strings.ReplaceAll(denying, "é", "\xe9"): "UTF-8",

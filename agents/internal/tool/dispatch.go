@@ -120,7 +120,7 @@ func (d Dispatcher) invoke(ctx context.Context, call chat.Block) (out Output, er
 	case call.Text != "":
 		return Output{}, unreadable(call.Text, t.schema())
 	}
-	use, err := t.Bind(call)
+	use, err := Bind(t, call)
 	if err != nil {
 		return Output{}, err
 	}

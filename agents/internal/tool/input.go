@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"coppice/agents/internal/jsonfile"
 )
 
 // loosen allows fields that a tool does not know, since models send those of
@@ -52,7 +54,7 @@ func decode[In any](schema *jsonschema.Schema, raw json.RawMessage) (In, error) 
 	var in In
 	err := json.Unmarshal(raw, &in)
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mistyped.Field != "" {
-		err = wrongType(mistyped)
+		err = jsonfile.WrongType(mistyped)
 	}
 	if absent := missing(schema, raw, ""); err == nil && len(absent) > 0 {
 		err = fmt.Errorf("%s is missing", strings.Join(absent, " and "))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -38,24 +37,6 @@ func unreadable(arguments string, wanted json.RawMessage) error {
 		form = shape(schema)
 	}
 	return fmt.Errorf("the arguments could not be read, so nothing ran: %s; call again with %s", why, form)
-}
-
-// wrongType says what a field should have been.
-func wrongType(e *json.UnmarshalTypeError) error {
-	want := "a whole number, without quotes"
-	switch e.Type.Kind() {
-	case reflect.String:
-		want = "text in double quotes"
-	case reflect.Bool:
-		want = "true or false, without quotes"
-	case reflect.Float32, reflect.Float64:
-		want = "a number, without quotes"
-	case reflect.Slice:
-		want = "a list in [ ], without quotes around it"
-	case reflect.Struct, reflect.Map:
-		want = "an object in { }, without quotes around it"
-	}
-	return fmt.Errorf("%s has the wrong type (%s): it must be %s", e.Field, e.Value, want)
 }
 
 // withStrays adds to err the fields that were given in vain, one of which is often the one that is missing.

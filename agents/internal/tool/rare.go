@@ -46,9 +46,6 @@ func (s Set) Promote(names []string) {
 	}
 }
 
-// Rare reports whether t is described only on demand.
-func (t Tool) Rare() bool { return t.spec.Rare }
-
 // explain answers a call of UseTool that has no input to pass on. It tells only of tools in the set, and so needs no verdict.
 func (s Set) explain(input json.RawMessage) (Output, error) {
 	var in chat.Indirect

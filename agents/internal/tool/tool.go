@@ -145,6 +145,9 @@ func WithArgument(t Tool, argument func(Use) string) Tool {
 	return t
 }
 
+// SpecOf is no method, nor is Bind, so that the public Tool has neither.
+func SpecOf(t Tool) Spec { return t.spec }
+
 // Definition returns the tool as a model is told of it.
 func (t Tool) Definition() (name, description string, schema json.RawMessage) {
 	return t.spec.Name, t.spec.Description, t.schema()

@@ -18,7 +18,7 @@ type Use struct {
 }
 
 // Bind validates a call. Its errors tell a model how to correct it.
-func (t Tool) Bind(call chat.Block) (Use, error) {
+func Bind(t Tool, call chat.Block) (Use, error) {
 	var given fields
 	if json.Unmarshal(call.Input, &given) != nil || given == nil {
 		given = fields{}
@@ -41,7 +41,7 @@ func (t Tool) Bind(call chat.Block) (Use, error) {
 // With returns the same call with another input.
 func (u Use) With(input json.RawMessage) (Use, error) {
 	u.Block.Input = input
-	return u.tool.Bind(u.Block)
+	return Bind(u.tool, u.Block)
 }
 
 // Text returns a field of the input, or "" if it is no string.
@@ -50,4 +50,17 @@ func (u Use) Text(field string) string { return fields(u.Request.Input).text(fie
 // Run makes the call.
 func (u Use) Run(ctx context.Context, authority permission.Authority, terms Terms) (Output, error) {
 	return u.run(ctx, Call{ID: u.Block.ID, Authority: authority, terms: terms})
+}
+
+// Forward gives a call that has been allowed to another tool of the same name, if the set has one.
+func (s Set) Forward(ctx context.Context, name string, call Call, input json.RawMessage) (out Output, found bool, err error) {
+	t, found := s.Find(name)
+	if !found {
+		return out, false, nil
+	}
+	use, err := Bind(t, chat.Block{ID: call.ID, Name: name, Input: input})
+	if err == nil {
+		out, err = use.run(ctx, call)
+	}
+	return out, true, err
 }

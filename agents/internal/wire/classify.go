@@ -43,6 +43,19 @@ func (r *Refusal) fault() chat.Fault {
 	return chat.Fatal
 }
 
+// Unstreamed returns the refusal for a response that is neither a stream nor an error, or nil.
+// The SDKs would read a redirect or a web page as a stream that has ended early.
+func Unstreamed(response *http.Response) *Refusal {
+	switch status, kind := response.StatusCode, response.Header.Get("Content-Type"); {
+	case status >= http.StatusBadRequest:
+	case status != http.StatusOK:
+		return &Refusal{Status: status, Message: "the server answered with a redirect, or with nothing"}
+	case strings.HasPrefix(kind, "text/html"), strings.HasPrefix(kind, "application/json"):
+		return &Refusal{Status: status, Message: "the server answered with " + kind + ", not with a stream"}
+	}
+	return nil
+}
+
 func (l Link) refused(r *Refusal) *chat.Error {
 	message := cmp.Or(strings.TrimSpace(r.Message), "no reason given")
 	if key := l.Endpoint.Key; len(key) >= 8 { // some servers quote it, and errors are stored

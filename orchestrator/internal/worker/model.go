@@ -57,7 +57,7 @@ func (a *attempt) agent() agents.Agent {
 		Name: a.Spec.ID, Run: a.ref.Run, Child: a.Spec.Spawn != nil, Type: a.kind, Model: a.model(), MaxTurns: a.Config.MaxTurns,
 		Kit: a.kit, Authority: a.authority(), Tools: slices.Concat(caller.Tools(), a.worktreeTools(), []agents.Tool{a.agentTool()}),
 		Env: a.env, Workspace: a.slot, Sandbox: a.slot.Sandbox(), Hidden: a.hidden(), Transcript: a.transcript, Mail: mailbox{a},
-		Observe: func(event agents.Event) { a.tell(event.Activity) }, Learn: a.learn,
+		Peers: mailbox{a}, Observe: a.tell, Learn: a.learn,
 		Ask: func(ctx context.Context, q agents.Question) (agents.Answer, error) {
 			return protocol.Ask.Call(ctx, a.Bus, protocol.AskRequest{Attempt: a.ref, Question: q})
 		},

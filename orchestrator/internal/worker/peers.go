@@ -3,12 +3,9 @@ package worker
 import (
 	"context"
 
-	"coppice/agents"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
 )
-
-var _ agents.Peers = mailbox{}
 
 // Writers implements agents.Peers.
 func (m mailbox) Writers(ctx context.Context) (names []string, _ error) {

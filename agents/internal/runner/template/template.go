@@ -91,7 +91,7 @@ func (r Runner) fill(t runner.Turn, prompt string) (args []string, _ error) {
 		switch {
 		case t.Model != "" || !strings.Contains(arg, "{{model}}"):
 			args = append(args, values.Replace(arg))
-		case arg == "{{model}}" && strings.HasPrefix(r.args[i-1], "-"):
+		case arg == "{{model}}" && i > 0 && strings.HasPrefix(r.args[i-1], "-"):
 			args = args[:len(args)-1]
 		}
 	}
