@@ -1,8 +1,6 @@
 // Package configs turns flags, variables and files into one validated Config.
 package configs
 
-import "time"
-
 // Config is what a run is told. Runs store it as JSON, under the keys of the file.
 type Config struct {
 	// Target is "" for the current branch.
@@ -110,28 +108,51 @@ type Worktrees struct {
 	Strategy string `json:"strategy"`
 }
 
-// Duration is a time.Duration that is written as text, such as "30m".
-type Duration time.Duration
-
-func (d Duration) String() string {
-	text := time.Duration(d).String()
-	switch {
-	case d == 0:
-		return text
-	case time.Duration(d)%time.Hour == 0:
-		return text[:len(text)-len("0m0s")]
-	case time.Duration(d)%time.Minute == 0:
-		return text[:len(text)-len("0s")]
-	}
-	return text
+// LSP bounds the language servers.
+type LSP struct {
+	MaxServers int `json:"max_servers"`
 }
 
-// MarshalText implements encoding.TextMarshaler.
-func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+// Search says who answers WebSearch.
+type Search struct {
+	// Engine is provider, searxng or brave.
+	Engine string `json:"engine"`
+	URL    string `json:"url"`
+}
 
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (d *Duration) UnmarshalText(text []byte) error {
-	parsed, err := time.ParseDuration(string(text))
-	*d = Duration(parsed)
-	return err
+// Cron holds the limits on all jobs.
+type Cron struct {
+	// DailyBudgetUSD and MaxFailures are 0 for no limit.
+	DailyBudgetUSD float64  `json:"daily_budget_usd"`
+	MaxFailures    int      `json:"max_failures"`
+	MaxWait        Duration `json:"max_wait"`
+	// Listen is a port or HOST:PORT for HTTP triggers, or "" for none.
+	Listen string `json:"listen"`
+}
+
+// Keys says where firings get their keys: lines of NAME=value, in a file or from a command.
+type Keys struct {
+	File    string `json:"file"`
+	Command string `json:"command"`
+}
+
+// Notify says where notices go.
+type Notify struct {
+	Desktop bool   `json:"desktop"`
+	Webhook string `json:"webhook"`
+	// Format is the webhook's: slack or ntfy.
+	Format  string `json:"format"`
+	Command string `json:"command"`
+}
+
+// Metrics says where the daemon serves Prometheus metrics.
+type Metrics struct {
+	// Listen is a port or HOST:PORT, or "" for none.
+	Listen string `json:"listen"`
+}
+
+// Traces says where the daemon sends OpenTelemetry traces.
+type Traces struct {
+	// Endpoint is the URL of a collector that takes OTLP over HTTP, or "" for none.
+	Endpoint string `json:"endpoint"`
 }

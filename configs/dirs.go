@@ -23,6 +23,17 @@ func UserFile(env []string) string {
 	return filepath.Join(dir, "config.yaml")
 }
 
+// Files returns the paths that Load reads, which need not exist.
+func Files(s Sources) (paths []string) {
+	if path := UserFile(s.Env); filepath.IsAbs(path) {
+		paths = append(paths, path)
+	}
+	if s.Root != "" {
+		paths = append(paths, filepath.Join(s.Root, FileName))
+	}
+	return paths
+}
+
 // userDir ignores relative paths, as the XDG specification asks.
 func userDir(env []string, variable, underHome string) (string, bool) {
 	if base := proc.Getenv(env, variable); filepath.IsAbs(base) {

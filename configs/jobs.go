@@ -1,12 +1,9 @@
 package configs
 
 import (
-	"encoding/json"
-	"net"
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"coppice/internal/yamlfile"
@@ -34,68 +31,17 @@ type Job struct {
 	Source string              `json:"-"`
 }
 
-// Cron holds the limits on all jobs.
-type Cron struct {
-	// DailyBudgetUSD and MaxFailures are 0 for no limit.
-	DailyBudgetUSD float64  `json:"daily_budget_usd"`
-	MaxFailures    int      `json:"max_failures"`
-	MaxWait        Duration `json:"max_wait"`
-	// Listen is a port or HOST:PORT for HTTP triggers, or "" for none.
-	Listen string `json:"listen"`
-}
-
-// Keys says where firings get their keys: lines of NAME=value, in a file or from a command.
-type Keys struct {
-	File    string `json:"file"`
-	Command string `json:"command"`
-}
-
-// Notify says where notices go.
-type Notify struct {
-	Desktop bool   `json:"desktop"`
-	Webhook string `json:"webhook"`
-	// Format is the webhook's: slack or ntfy.
-	Format  string `json:"format"`
-	Command string `json:"command"`
-}
-
-// Files returns the paths that Load reads, which need not exist.
-func Files(s Sources) (paths []string) {
-	if dir, ok := userDir(s.Env, "XDG_CONFIG_HOME", ".config"); ok {
-		paths = append(paths, filepath.Join(dir, "config.yaml"))
-	}
-	if s.Root != "" {
-		paths = append(paths, filepath.Join(s.Root, FileName))
-	}
-	return paths
-}
-
-// A job takes other keys as its own settings, so its row cannot be in their table.
-func init() {
-	k := newKey("jobs", []Job{}, readJobs).fileOnly()
-	k.widens = func(v yamlfile.Value, _ string) bool { return len(v.List()) > 0 }
-	k.grants = func(v yamlfile.Value) (lines []string) {
-		for _, job := range readJobs(v) {
-			line, _ := json.Marshal(job) // text and numbers always encode
-			lines = append(lines, string(line))
-		}
-		return lines
-	}
-	keys = append(keys, k)
-}
-
 func readJobs(v yamlfile.Value) []Job {
 	jobs, taken := []Job{}, map[string]bool{}
 	if !strings.HasPrefix(v.Place(), FileName+":") {
 		v.Errorf("can be declared only in a repository's %s", FileName)
 		return jobs
 	}
-	settings := slices.DeleteFunc(slices.Clone(keys), func(k key) bool { return k.flag == "" })
+	settings := slices.DeleteFunc(slices.Clone(runKeys), func(k key) bool { return k.flag == "" })
 	known := strings.Fields("name cron tz once catch_up overlap goal agent file recipe inputs timeout review")
 	for _, k := range settings {
 		known = append(known, fieldOf(k))
 	}
-	scratch := newLoader().settings
 	for _, element := range v.List() {
 		fields, ok := element.Fields(known...)
 		if !ok {
@@ -104,7 +50,7 @@ func readJobs(v yamlfile.Value) []Job {
 		job := readJob(element, fields)
 		for _, k := range settings {
 			if value, given := fields[fieldOf(k)]; given && !value.IsNull() {
-				k.set(scratch, value) // for its mistakes
+				k.try(value) // for its mistakes
 				job.setFlag(k.flag, value)
 			}
 		}
@@ -156,43 +102,9 @@ func namedTexts(v yamlfile.Value) map[string]string {
 	return texts
 }
 
-func field[T any](fields map[string]yamlfile.Value, name string, read func(yamlfile.Value) T) (value T) {
-	if v, given := fields[name]; given && !v.IsNull() {
-		value = read(v)
-	}
-	return value
-}
-
 func pathInRepository(v yamlfile.Value) string {
 	if !filepath.IsLocal(text(v)) {
 		v.Errorf("want a path from the repository's root, not %q", text(v))
 	}
 	return path.Clean(text(v))
-}
-
-func optionalPath(v yamlfile.Value) string {
-	if text(v) == "" {
-		return ""
-	}
-	return absolutePath(v)
-}
-
-func listenAddress(v yamlfile.Value) string {
-	port := text(v)
-	if _, after, err := net.SplitHostPort(port); err == nil {
-		port = after
-	}
-	if _, err := strconv.ParseUint(port, 10, 16); err != nil && text(v) != "" {
-		v.Errorf("want a port, or HOST:PORT, not %q", text(v))
-	}
-	return text(v)
-}
-
-// webhook does not quote its value, which is a secret.
-func webhook(v yamlfile.Value) string {
-	address := text(v)
-	if address != "" && !slices.ContainsFunc([]string{"https://", "http://", "$"}, func(start string) bool { return strings.HasPrefix(address, start) }) {
-		v.Errorf("want an http or https URL, or ${NAME} for a variable that holds one")
-	}
-	return address
 }

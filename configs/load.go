@@ -68,10 +68,7 @@ func Load(s Sources) (Config, Origins, error) {
 	if err := l.settings.UnmarshalExact(&config, func(c *mapstructure.DecoderConfig) { c.TagName = "json" }); err != nil {
 		return Config{}, nil, fmt.Errorf("decode configuration: %w", err)
 	}
-	if config.Keys.File != "" {
-		config.Sandbox.Hidden = append(config.Sandbox.Hidden, config.Keys.File)
-	}
-	config.Sandbox.Hidden = append(config.Sandbox.Hidden, config.NATS.secrets()...)
+	config.Sandbox.Hidden = append(config.Sandbox.Hidden, l.secretFiles...)
 	if err := config.checkCluster(l.sources); err != nil {
 		return Config{}, nil, err
 	}
@@ -85,8 +82,9 @@ func Load(s Sources) (Config, Origins, error) {
 // loader gives viper only values that are already typed. Its own readers know
 // no lines, read 1.10 as 1.1 and consult this process's environment.
 type loader struct {
-	settings *viper.Viper
-	sources  map[string]string
+	settings    *viper.Viper
+	sources     map[string]string
+	secretFiles []string
 	// These concern the repository's file.
 	inRepository, trusted bool
 	grants                []string
@@ -103,8 +101,7 @@ func newLoader() *loader {
 
 func (l *loader) readFiles(s Sources) error {
 	var errs []error
-	if dir, ok := userDir(s.Env, "XDG_CONFIG_HOME", ".config"); ok {
-		path := filepath.Join(dir, "config.yaml")
+	if path := UserFile(s.Env); filepath.IsAbs(path) {
 		errs = append(errs, l.readFile(path, path))
 	}
 	if s.Root != "" {
@@ -125,6 +122,9 @@ func (l *loader) set(k key, v yamlfile.Value) {
 	}
 	k.set(l.settings, v)
 	l.sources[k.name] = v.Place()
+	if k.isSecretFile && k.show(l.settings) != "" {
+		l.secretFiles = append(l.secretFiles, k.show(l.settings))
+	}
 }
 
 func (l *loader) setText(k key, source, text string) error {

@@ -31,11 +31,6 @@ type TLS struct {
 	Key  string `json:"key"`
 }
 
-// secrets returns the files that sandboxed commands may not read.
-func (n NATS) secrets() []string {
-	return slices.DeleteFunc([]string{n.Credentials, n.NKey, n.TokenFile, n.TLS.Cert, n.TLS.Key}, func(path string) bool { return path == "" })
-}
-
 func (c Config) checkCluster(sources map[string]string) error {
 	switch {
 	case c.NATS.URL != "" && c.Project == "":

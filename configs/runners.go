@@ -23,37 +23,20 @@ type Runner struct {
 	Silence Duration `json:"silence,omitempty"`
 }
 
-// widerRunner lets a repository choose Claude Code, which is held to all that the built-in loop is.
-func widerRunner(v yamlfile.Value, _ string) bool { return text(v) != "builtin" && text(v) != "claude" }
-
-func runnerName(v yamlfile.Value) string { return strings.TrimSpace(v.NonBlank()) }
-
 func runner(name string, v yamlfile.Value) Runner {
 	if checkName(name, v); name == "builtin" {
 		v.Errorf("builtin is the name of Coppice's own loop")
 	}
-	r, fields := Runner{Name: name}, given(v, nil, "kind", "command", "env", "files", "model", "silence")
-	if value, ok := fields["kind"]; ok {
-		r.Kind = value.OneOf("claude", "codex", "gemini", "opencode", "acp", "command")
+	fields := given(v, nil, "kind", "command", "env", "files", "model", "silence")
+	return Runner{
+		Name:    name,
+		Kind:    field(fields, "kind", oneOf("claude", "codex", "gemini", "opencode", "acp", "command")),
+		Command: field(fields, "command", arguments),
+		Env:     field(fields, "env", variables),
+		Files:   field(fields, "files", listOf(yamlfile.Value.NonBlank)),
+		Model:   field(fields, "model", text),
+		Silence: field(fields, "silence", duration),
 	}
-	if value, ok := fields["command"]; ok {
-		r.Command = arguments(value)
-	}
-	if value, ok := fields["env"]; ok {
-		r.Env = variables(value)
-	}
-	if value, ok := fields["files"]; ok {
-		for _, pattern := range value.List() {
-			r.Files = append(r.Files, pattern.NonBlank())
-		}
-	}
-	if value, ok := fields["model"]; ok {
-		r.Model = text(value)
-	}
-	if value, ok := fields["silence"]; ok {
-		r.Silence = duration(value)
-	}
-	return r
 }
 
 var (

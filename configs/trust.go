@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/viper"
+
 	"coppice/internal/yamlfile"
 )
 
@@ -21,41 +23,58 @@ func (l *loader) admit(k key, v yamlfile.Value) bool {
 		v.Errorf("cannot be set in %s; %s", FileName, k.elsewhere)
 		return false
 	}
-	if k.widens == nil || !k.widens(v, k.show(l.settings)) {
+	if k.widens == nil {
 		return true
 	}
-	k.set(newLoader().settings, v) // a mistake is one whether trusted or not
+	value, below := k.try(v), l.settings
+	if k.addsUp { // it replaces nothing
+		below = k.defaults()
+	}
+	if !k.widens(k.name, value, below) {
+		return true
+	}
+	var lines []string
 	if k.grants != nil {
-		for _, line := range k.grants(v) {
-			l.grants = append(l.grants, FileName+": "+k.name+": "+line)
-		}
-		return l.trusted
+		lines = k.grants(k.name, value)
+	} else {
+		lines = []string{printable(append([]string{}, listOf(yamlfile.Value.Text)(v)...))}
 	}
-	var values []string
-	for _, element := range v.List() {
-		values = append(values, element.Text())
+	for _, line := range lines {
+		l.grants = append(l.grants, FileName+": "+k.name+": "+line)
 	}
-	l.grants = append(l.grants, FileName+": "+k.name+": "+printable(append([]string{}, values...)))
 	return l.trusted
 }
 
-func always(v yamlfile.Value, _ string) bool {
-	return slices.ContainsFunc(v.List(), func(element yamlfile.Value) bool { return text(element) != "" })
+func eachEntry[T any](name string, settings *viper.Viper) (lines []string) {
+	for _, entry := range settings.Get(name).([]T) {
+		lines = append(lines, strings.Trim(printable([]T{entry}), "[]"))
+	}
+	return lines
 }
 
-func switchesOff(v yamlfile.Value, _ string) bool { return !boolean(v) }
+func switchesOff(on, _ bool) bool { return !on }
 
-// looserMode counts leaving plan mode as loosening, since that waits for a person.
-func looserMode(v yamlfile.Value, below string) bool {
-	modes := []string{"plan", "dontAsk", "default", "acceptEdits", "bypassPermissions"}
-	mode := permissionMode(v)
-	// Once its plan is approved, an agent works in acceptEdits.
-	return slices.Index(modes, mode) > slices.Index(modes, below) || mode == "plan" && (below == "dontAsk" || below == "default")
+// higherLimit takes 0 for no limit.
+func higherLimit(limit, below float64) bool { return below != 0 && (limit == 0 || limit > below) }
+
+// widerRunner lets a repository choose Claude Code, which is held to all that the built-in loop is.
+func widerRunner(runner, _ string) bool { return runner != "builtin" && runner != "claude" }
+
+// setsPrice counts as widening, since a price decides what budgets count.
+func setsPrice(models, _ []ModelSpec) bool {
+	return slices.ContainsFunc(models, func(m ModelSpec) bool { return m.Price != nil })
 }
 
-func protectsLess(v yamlfile.Value, below string) bool {
-	kept := strings.Trim(printable(globs(v)), "[]")
-	return slices.ContainsFunc(strings.Split(strings.Trim(below, "[]"), ","), func(quoted string) bool { return !strings.Contains(kept, quoted) })
+func looserMode(mode, below string) bool {
+	strictestFirst := []string{"plan", "dontAsk", "default", "acceptEdits", "bypassPermissions"}
+	if mode == "plan" && below != "plan" {
+		mode = "acceptEdits" // in which an agent works once its plan is approved
+	}
+	return slices.Index(strictestFirst, mode) > slices.Index(strictestFirst, below)
+}
+
+func protectsLess(globs, below []string) bool {
+	return slices.ContainsFunc(below, func(glob string) bool { return !slices.Contains(globs, glob) })
 }
 
 // protectedPaths returns the files through which an agent could loosen its own

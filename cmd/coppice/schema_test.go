@@ -51,6 +51,17 @@ func TestTheSchemaHasEveryConfigurationKey(t *testing.T) {
 	}
 }
 
+func TestSchemasDescribeEveryKey(t *testing.T) {
+	t.Parallel()
+	for source, text := range map[string][]byte{"configs": configs.Schema(), "orchestrator/internal/taskfile": orchestrator.TaskFileSchema()} {
+		for path, s := range yamlfile.Properties(parseSchema(t, text).Schema()) {
+			if s.Description == "" {
+				t.Errorf("%s/schema.go does not describe %s", source, path)
+			}
+		}
+	}
+}
+
 func TestSchemasRefuseMistakes(t *testing.T) {
 	t.Parallel()
 	config, tasks := parseSchema(t, configs.Schema()), parseSchema(t, orchestrator.TaskFileSchema())

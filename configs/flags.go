@@ -6,6 +6,22 @@ import (
 	"coppice/internal/proc"
 )
 
+// AddFlags defines the flags that Load reads. They hold text, which Load validates.
+func AddFlags(flags *pflag.FlagSet) {
+	defaults := newLoader().settings
+	for _, k := range keys {
+		switch {
+		case k.flag == "":
+		case k.addsUp:
+			flags.StringArray(k.flag, nil, k.help)
+		case k.show(defaults) == "":
+			flags.String(k.flag, "", k.help)
+		default:
+			flags.String(k.flag, "", k.help+" (default "+k.show(defaults)+")")
+		}
+	}
+}
+
 // Overrides returns, by flag, what flags and variables set. Giving those flags
 // again reproduces them.
 func Overrides(s Sources) map[string][]string {
