@@ -12,12 +12,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"coppice/cmd/coppice/internal/display"
+	"coppice/cmd/coppice/internal/propose"
 	"coppice/configs"
 	"coppice/orchestrator"
 )
 
 type initResult struct {
-	configs.Proposal
+	propose.Proposal
 	Clients []clientSetup `json:"clients"`
 }
 
@@ -38,7 +39,7 @@ func (a *app) initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			proposal := configs.Propose(client.Root())
+			proposal := propose.For(client.Root())
 			if !dryRun {
 				if err := a.writeProposal(filepath.Join(client.Root(), configs.FileName), proposal); err != nil {
 					return err
@@ -63,7 +64,7 @@ func (a *app) initCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) writeProposal(path string, proposal configs.Proposal) error {
+func (a *app) writeProposal(path string, proposal propose.Proposal) error {
 	err := createFile(path, proposal.YAML())
 	if errors.Is(err, fs.ErrExist) {
 		a.warn(path + " exists and stays as it is; this is what a new one would hold")

@@ -91,7 +91,7 @@ func (a *app) root() *cobra.Command {
 	group("Talk:", a.agentsCommand(), a.sendCommand(), a.mailCommand(), a.attachCommand(), a.sessionCommand(), a.mcpCommand())
 	group("Decide:", a.inboxCommand(), a.approveCommand(), a.denyCommand(), a.answerCommand(), a.dismissCommand(), a.permissionsCommand(), a.trustCommand())
 	group("Set up and maintain:", a.demoCommand(), a.initCommand(), a.configCommand(), a.schemaCommand(), a.doctorCommand(), a.evalCommand(), a.gcCommand(),
-		a.serveCommand(), a.workerCommand(), a.workersCommand(), a.daemonCommand(), a.versionCommand())
+		a.serveCommand(), a.workerCommand(), a.workersCommand(), a.daemonCommand(), a.manCommand(), a.versionCommand())
 	root.AddCommand(a.hookCommand())
 	root.SetHelpFunc(a.help)
 	root.SetFlagErrorFunc(suggestFlag)

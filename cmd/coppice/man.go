@@ -2,8 +2,8 @@ package main
 
 import (
 	"os"
-	"path/filepath"
 	"regexp"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/cobra/doc"
@@ -17,12 +17,8 @@ func (a *app) manCommand() *cobra.Command {
 		Use:     "man DIR",
 		Short:   "Write a man page for each command",
 		Example: "  coppice man ~/.local/share/man/man1",
-		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			dir := args[0]
-			if !filepath.IsAbs(dir) {
-				dir = filepath.Join(a.dir, dir)
-			}
+			dir := a.resolve(args[0])
 			if err := os.MkdirAll(dir, 0o755); err != nil {
 				return usageError(err)
 			}
@@ -36,8 +32,8 @@ func (a *app) manCommand() *cobra.Command {
 func helpToMarkdown(cmd *cobra.Command, done map[*pflag.Flag]bool) {
 	cmd.DisableAutoGenTag, cmd.DisableFlagsInUseLine = true, true
 	cmd.Short = markdown(cmd.Short)
-	if !cmd.HasParent() || cmd.Parent().Name() != "completion" { // cobra's own is Markdown
-		cmd.Long = markdown(cmd.Long)
+	if !strings.HasPrefix(cmd.CommandPath(), "coppice completion") { // cobra's own help is Markdown already
+		cmd.Long = cmd.Short + ".\n" + markdown(cmd.Long)
 	}
 	cmd.NonInheritedFlags().VisitAll(func(f *pflag.Flag) {
 		if !done[f] {

@@ -1,4 +1,4 @@
-package configs
+package propose
 
 import (
 	"cmp"
@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"coppice/configs"
 )
 
 // project is a repository's root. Each toolchain's method returns the zero
@@ -30,8 +32,8 @@ func (p project) read(name string) string {
 	return string(data)
 }
 
-func rebuild(lockfile, run string) []Regenerate {
-	return []Regenerate{{Paths: []string{lockfile}, Run: run}}
+func rebuild(lockfile, run string) []configs.Regenerate {
+	return []configs.Regenerate{{Paths: []string{lockfile}, Run: run}}
 }
 
 func (p project) golang() Proposal {
@@ -39,8 +41,8 @@ func (p project) golang() Proposal {
 	case "go.work":
 		return Proposal{Gate: "go list -m -f '{{.Path}}/...' | xargs go test", Evidence: []string{manifest}}
 	case "go.mod":
-		tidy := Regenerate{Paths: []string{"go.mod", "go.sum"}, Run: "rm -f go.sum && go mod tidy"}
-		return Proposal{Gate: "go test ./...", Regenerate: []Regenerate{tidy}, Evidence: []string{manifest}}
+		tidy := configs.Regenerate{Paths: []string{"go.mod", "go.sum"}, Run: "rm -f go.sum && go mod tidy"}
+		return Proposal{Gate: "go test ./...", Regenerate: []configs.Regenerate{tidy}, Evidence: []string{manifest}}
 	}
 	return Proposal{}
 }

@@ -1,6 +1,8 @@
-package configs_test
+package propose
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -8,6 +10,8 @@ import (
 
 	"coppice/configs"
 )
+
+type files map[string]string
 
 func TestPropose(t *testing.T) {
 	t.Parallel()
@@ -32,11 +36,17 @@ func TestPropose(t *testing.T) {
 		{files{"go.mod": "", "Makefile": "check:\nall test: build\n"}, "make test", "", "Makefile go.mod"},
 		{files{"Makefile": "test := 1\n.PHONY: test\nunit-test:\ncheck:\r\n"}, "make check", "", "Makefile"},
 	} {
-		p := configs.Propose(write(t, c.files))
+		root := t.TempDir()
+		for name, text := range c.files {
+			if err := os.WriteFile(filepath.Join(root, name), []byte(text), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+		p := For(root)
 		if p.Gate != c.gate || p.Setup != c.setup || strings.Join(p.Evidence, " ") != c.evidence {
 			t.Errorf("%v: got %+v", c.files, p)
 		}
-		loaded, _, err := load(t, files{configs.FileName: p.YAML()})
+		loaded, _, err := configs.Load(configs.Sources{Root: root, Text: []byte(p.YAML())})
 		if err != nil || loaded.Gate != p.Gate || loaded.Setup != p.Setup || !cmp.Equal(loaded.Regenerate, p.Regenerate) {
 			t.Errorf("read back as %+v, %v:\n%s", loaded, err, p.YAML())
 		}

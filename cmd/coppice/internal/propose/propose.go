@@ -1,4 +1,5 @@
-package configs
+// Package propose guesses a configuration for `coppice init`.
+package propose
 
 import (
 	"fmt"
@@ -6,23 +7,25 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"coppice/configs"
 )
 
 // Proposal is a configuration guessed from a repository's files.
 type Proposal struct {
 	// Gate and Setup are "" when nothing suggests one.
-	Gate       string       `json:"gate"`
-	Setup      string       `json:"setup"`
-	Regenerate []Regenerate `json:"regenerate"`
+	Gate       string               `json:"gate"`
+	Setup      string               `json:"setup"`
+	Regenerate []configs.Regenerate `json:"regenerate"`
 	// Evidence names the files that the guess rests on.
 	Evidence []string `json:"evidence"`
 }
 
-// Propose looks at the files at the top of root, and runs nothing. The commands
+// For looks at the files at the top of root, and runs nothing. The commands
 // of several toolchains are joined; a Makefile's test target replaces their gates.
-func Propose(root string) Proposal {
+func For(root string) Proposal {
 	dir := project(root)
-	p := Proposal{Regenerate: []Regenerate{}, Evidence: []string{}}
+	p := Proposal{Regenerate: []configs.Regenerate{}, Evidence: []string{}}
 	for _, detect := range []func() Proposal{dir.golang, dir.node, dir.python, dir.rust, dir.java} {
 		found := detect()
 		p.Gate, p.Setup = both(p.Gate, found.Gate), both(p.Setup, found.Setup)
@@ -62,7 +65,7 @@ func (p Proposal) YAML() string {
 		out.WriteString("\n# When changes conflict in these files, the command rebuilds them.\nregenerate:\n")
 	}
 	for _, rule := range p.Regenerate {
-		fmt.Fprintf(&out, "  - paths: %s\n    run: %s", printable(rule.Paths), scalar(rule.Run))
+		fmt.Fprintf(&out, "  - paths: [%s]\n    run: %s", strings.Join(rule.Paths, ", "), scalar(rule.Run))
 	}
 	return out.String()
 }
