@@ -118,9 +118,12 @@ func TestGateLogIsBoundedAndExcerpted(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	noise := strings.Repeat(strings.Repeat("noise ", 100)+"\n", 10000)
-	fmt.Fprint(log, noise, "context\n\x1b[31m--- FAIL: TestX\x1b[0m\n  got 1\n", noise, noise, "the end\n")
-	detail := excerpt(log.close())
+	noise := strings.Repeat(strings.Repeat("noise ", 100)+"\n", 50)
+	fmt.Fprint(log, strings.Repeat("x", logHead+2*logRest), "the end\n")
+	if !strings.HasSuffix(log.close(), "the end\n") {
+		t.Error("the log lost its end")
+	}
+	detail := excerpt(noise + "context\n\x1b[31m--- FAIL: TestX\x1b[0m\n  got 1\n" + noise + "the end\n")
 	if !strings.Contains(detail, "context\n--- FAIL: TestX\n  got 1\n") || !strings.HasSuffix(detail, "the end") || len(detail) > 8<<10 {
 		t.Errorf("excerpt: %q", detail)
 	}

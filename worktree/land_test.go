@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"coppice/internal/gittest"
 )
 
 func TestLandingWhileTheUserWorks(t *testing.T) {
@@ -140,7 +142,7 @@ func TestLandingMovesASubmodulePointerAndNotItsFiles(t *testing.T) {
 
 func TestLandingOfLFSFiles(t *testing.T) {
 	t.Parallel()
-	needProgram(t, "git-lfs")
+	gittest.Tools(t, "git-lfs")
 	r := newQueueRig(t, "grep -q large big", nil)
 	r.Sh("git lfs install --local; git lfs track big; git add .; git commit -qm LFS")
 	r.expect(r.submit(fileSet{"big": r.Sh("echo large | git lfs clean") + "\n"}), Landed)
@@ -157,7 +159,7 @@ func TestLandingThatFailsHalfWayIsTakenBack(t *testing.T) {
 
 func TestLandingIsSignedOrWaits(t *testing.T) {
 	t.Parallel()
-	needProgram(t, "ssh-keygen")
+	gittest.Tools(t, "ssh-keygen")
 	r := newQueueRig(t, "true", nil)
 	r.Sh("git config commit.gpgSign true; git config gpg.format ssh; git config user.signingKey ~/key")
 	s := r.submit(numberedFiles(2)...)

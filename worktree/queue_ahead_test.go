@@ -10,7 +10,7 @@ import (
 
 // steppedGate says which files it has, waits to be let go, and fails on a file named bad.
 const steppedGate = `name=$(echo * | tr -d ' '); echo "$name" >>"$SIDE/runs"; touch "$SIDE/at-$name"
-	until [ -e "$SIDE/go-$name" ] || [ -e "$SIDE/go" ]; do sleep 0.02; done; [ ! -e bad ]`
+	until [ -e "$SIDE/go-$name" ] || [ -e "$SIDE/go" ]; do sleep 0.05; done; [ ! -e bad ]`
 
 func newSteppedRig(t *testing.T, parallel int) *queueRig {
 	r := newQueueRig(t, steppedGate, fileSet{"0": ""})

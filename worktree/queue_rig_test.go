@@ -139,7 +139,7 @@ func (r *queueRig) until(what string, done func() bool) {
 		defer r.mu.Unlock()
 		return done()
 	}
-	for deadline := time.Now().Add(3 * time.Minute); !locked(); <-time.After(2 * time.Millisecond) {
+	for deadline := time.Now().Add(3 * time.Minute); !locked(); <-time.After(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			r.t.Fatalf("never saw %s\noutcomes: %+v\nprogress: %+v", what, r.outcomes, r.progress)
 		}
@@ -189,7 +189,7 @@ func (r *queueRig) count(kind ProgressKind) (n int) {
 }
 
 // pausingGate waits, the first time, between awaitGate and releaseGate.
-const pausingGate = `[ -e "$SIDE/go" ] || { echo $$ >"$SIDE/pid.new"; mv "$SIDE/pid.new" "$SIDE/pid"; }; until [ -e "$SIDE/go" ]; do sleep 0.02; done`
+const pausingGate = `[ -e "$SIDE/go" ] || { echo $$ >"$SIDE/pid.new"; mv "$SIDE/pid.new" "$SIDE/pid"; }; until [ -e "$SIDE/go" ]; do sleep 0.05; done`
 
 func (r *queueRig) awaitGate() (pid int) {
 	r.t.Helper()
@@ -225,13 +225,4 @@ func numberedFiles(n int) []fileSet {
 		sets[i] = fileSet{fmt.Sprintf("d%d/f%d", i/100, i): "good\n"}
 	}
 	return sets
-}
-
-func needProgram(t testing.TB, program string) {
-	t.Helper()
-	if _, err := proc.LookPath(program, os.Environ()); err != nil && os.Getenv("CI") != "" {
-		t.Fatal(err)
-	} else if err != nil {
-		t.Skip(err)
-	}
 }

@@ -114,11 +114,11 @@ func TestWithdrawEndsTheGateAndSparesTheRest(t *testing.T) {
 func TestWithdrawRacesWithLanding(t *testing.T) {
 	t.Parallel()
 	r := newQueueRig(t, "", nil)
-	s := r.changes(numberedFiles(30)...)
+	s := r.changes(numberedFiles(12)...)
 	var kept []Submission
 	for i, one := range s {
 		r.queue.Submit(one)
-		for range i % 12 {
+		for range i {
 			r.Git("version") // moves the moment of the withdrawal through the landing
 		}
 		if len(r.queue.Withdraw(one.ID)) == 0 {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,9 +30,19 @@ func New(t testing.TB, files map[string]string, initFlags ...string) *Repo {
 	r := &Repo{Dir: filepath.Join(root, "repo"), t: t, Env: []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + filepath.Join(root, "home"), "GIT_CONFIG_NOSYSTEM=1",
 	}}
-	r.At(root).Write("home/.gitconfig", "[user]\n\tname = Test\n\temail = test@example.com\n")
-	r.At(root).Git(append([]string{"init", "-q", "-b", "main", "repo"}, initFlags...)...)
-	r.Commit("Start", files)
+	settings := "[user]\n\tname = Test\n\temail = test@example.com\n"
+	if _, isTest := t.(*testing.T); isTest { // a benchmark pays what a user would
+		settings += "[maintenance]\n\tauto = false\n"
+		r.Env = append(r.Env, "GIT_TEST_FSYNC=0")
+	}
+	r.Env = slices.Clip(r.Env)
+	r.At(root).Write("home/.gitconfig", settings)
+	r.At(root).Git(append([]string{"init", "-q", "--template=", "-b", "main", "repo"}, initFlags...)...)
+	r.Write(".git/info/exclude", "")
+	if err := os.Mkdir(filepath.Join(r.Dir, ".git/hooks"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	r.commit("Start", files)
 	return r
 }
 
@@ -96,10 +107,15 @@ func (r *Repo) Read(path string) string {
 // Commit writes the files, commits everything and returns the commit.
 func (r *Repo) Commit(message string, files map[string]string) string {
 	r.t.Helper()
+	r.commit(message, files)
+	return r.Git("rev-parse", "HEAD")
+}
+
+func (r *Repo) commit(message string, files map[string]string) {
+	r.t.Helper()
 	for path, content := range files {
 		r.Write(path, content)
 	}
 	r.Git("add", "-A")
 	r.Git("commit", "-q", "--allow-empty", "-m", message)
-	return r.Git("rev-parse", "HEAD")
 }

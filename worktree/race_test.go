@@ -1,0 +1,5 @@
+//go:build race
+
+package worktree
+
+func init() { raceDetector = true }
