@@ -44,14 +44,18 @@ func (s *Slot) policy() sandbox.Policy {
 		return paths
 	}
 	gitSettings := cmp.Or(proc.Getenv(env, "XDG_CONFIG_HOME"), "~/.config") + "/git/config"
-	return sandbox.Policy{
+	p := sandbox.Policy{
 		Env: env, Domains: s.lease.Confine.Domains,
 		Caches:   filepath.Join(s.pool.dir, cachesFolder, s.site.kind),
 		Writable: append(absolute(s.lease.Confine.Writable...), s.TempDir()),
-		Readable: append(objectFolders(common), root),
+		Readable: append(objectFolders(common), root, s.site.modules()),
 		Hidden: slices.Concat(s.pool.Hidden(), absolute(s.lease.Confine.Hidden...),
 			absolute(common, ".env", "~/.gitconfig", gitSettings), filepath.SplitList(proc.Getenv(env, "GIT_CONFIG_GLOBAL"))),
 	}
+	if s.tree == nil {
+		p.Writable = append(p.Writable, s.site.modules())
+	}
+	return p
 }
 
 // objectFolders lists where a repository and its submodules keep objects.

@@ -20,7 +20,7 @@ import (
 // and $MARK, a file beside the checkout that only an unconfined command can make.
 func confinable(t *testing.T, user *gittest.Repo) *gittest.Repo {
 	t.Helper()
-	tools := gittest.Tools(t, "bwrap", "git", "git-upload-pack", "sh", "cat", "ln", "rm", "mkdir", "mkfifo", "chmod", "touch", "curl", "sed", "basename", "uname")
+	tools := gittest.Tools(t, "bwrap", "git", "git-upload-pack", "sh", "cat", "ln", "rm", "mkdir", "mkfifo", "chmod", "touch", "curl", "sed", "basename", "uname", "test")
 	user.Env = append(user.Env, "PATH="+tools, "MARK="+user.Dir+"/escaped")
 	gittest.Needs(t, sandbox.Available(t.Context(), proc.NewGroup(tools), user.Env))
 	t.Cleanup(func() {
@@ -133,6 +133,20 @@ func TestConfinedSettingsNeverRunOutside(t *testing.T) {
 			y.equal("the next change", y.edits(y.release(y.model("git status; cat sub/f"))), "")
 		})
 	}
+}
+
+func TestConfinedSubmodules(t *testing.T) {
+	t.Parallel()
+	user := newSubmoduleYard(t).Repo
+	y := openYard(t, confinable(t, user), t.TempDir())
+	for _, tc := range [][2]string{{"git -C lib checkout -q origin/main", "M lib"}, {"git rm -q lib", "M .gitmodules,D lib"}} {
+		s := y.model(tc[0])
+		_, err := s.Review(t.Context(), "")
+		y.ok(err)
+		y.equal(tc[0], y.edits(y.release(s)), tc[1])
+	}
+	y.release(y.model("cd lib/inner; echo work >f; git commit -qam Work"))
+	y.equal("kept", y.Git("-C", "lib/inner", "show", extraPrefix+"run/3/submodule-"+shortHash("lib/inner")+":f"), "work")
 }
 
 func TestConfinedHooks(t *testing.T) {

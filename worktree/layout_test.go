@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"coppice/internal/gittest"
-	"coppice/internal/proc"
 )
 
 func TestLayouts(t *testing.T) {
@@ -111,9 +110,7 @@ func TestLineEndAttributes(t *testing.T) {
 func TestLFS(t *testing.T) {
 	t.Parallel()
 	y := newYard(t)
-	if _, err := proc.LookPath("git-lfs", y.Env); err != nil && os.Getenv("CI") == "" {
-		t.Skip("git-lfs is not installed")
-	}
+	gittest.Tools(t, "git-lfs")
 	y.Sh("git lfs install; git lfs track '*.bin'; echo big >x.bin; git add .; git commit -qm LFS")
 	s := y.task("true")
 	y.equal("checked out", y.in(s, "cat x.bin; git status --short; echo bigger >y.bin"), "big")
@@ -141,7 +138,7 @@ func TestSubmodules(t *testing.T) {
 	for _, tc := range []struct{ name, script, want, keptIn string }{
 		{"untouched", "touch new", "A new", ""},
 		{"published pointer", "git -C lib checkout -q origin/main", "M lib", ""},
-		{"removed", `git rm -qf lib || { test ` + string(testStrategy()) + ` = overlay; rm -rf lib; git rm -qf lib; }`, "M .gitmodules,D lib", ""},
+		{"removed", "git rm -q lib", "M .gitmodules,D lib", ""},
 		{"edited", "echo work >lib/f; touch lib/new", "M lib", "lib"},
 		{"edited unseen", "cd lib; git update-index --assume-unchanged f; echo work >f", "M lib", "lib"},
 		{"committed", "cd lib; echo work >f; git commit -qam Work", "M lib", "lib"},

@@ -77,7 +77,7 @@ func (s *Slot) create(ctx context.Context, want *listing) (err error) {
 	if err := s.pool.remove(s.site); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(s.site.record(""), 0o700); err != nil {
+	if err := os.MkdirAll(s.site.modules(), 0o700); err != nil {
 		return err
 	}
 	s.pool.registry.Lock()

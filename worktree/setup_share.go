@@ -3,6 +3,7 @@ package worktree
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -111,7 +112,8 @@ func (s *Slot) takeSetup(ctx context.Context, share func() error) error {
 func (s *Slot) setupIsPortable() bool {
 	made := s.site.state.Setup
 	paths := slices.Concat(made.Ignored, editedPaths(slices.DeleteFunc(slices.Clone(made.Edits), func(e git.Edit) bool { return e.New == git.Entry{} })))
-	if len(paths) == 0 || len(made.Submodules) > 0 || disk.Exists(s.site.admin.Path("modules")) {
+	fetched, _ := fs.Glob(os.DirFS(s.site.modules()), "*/modules") // the pattern is sound
+	if len(paths) == 0 || len(made.Submodules) > 0 || len(fetched) > 0 || disk.Exists(s.site.admin.Path("modules")) {
 		return false
 	}
 	return !slices.ContainsFunc(paths, func(file string) bool { return disk.Mentions(filepath.Join(s.Dir(), file), s.Dir()) })

@@ -66,6 +66,17 @@ func TestSharedSetup(t *testing.T) {
 	}
 }
 
+func TestSharedSetupInsideASubmodule(t *testing.T) {
+	t.Parallel()
+	needCopyOnWrite(t)
+	y := newSubmoduleYard(t)
+	y.Write("../home/.config/git/ignore", "built\n")
+	y.setup.Command = `printf x >>"$HOME/runs"; touch deps.cache lib/built`
+	first, second := y.task("true"), y.task("git -C lib checkout -q origin/main")
+	y.equal("the second", y.in(second, `ls lib/built; cat lib/f "$HOME/runs"`), "lib/built\nnewer\nx")
+	y.equal("the first's change", y.edits(y.release(first)), "")
+}
+
 func TestSharedSetupAfterAnInputChanged(t *testing.T) {
 	t.Parallel()
 	needCopyOnWrite(t)

@@ -2,7 +2,6 @@ package worktree
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -29,6 +28,7 @@ const (
 	leaseFile     = "lease"   // exists while the slot may hold work that is not pinned
 	indexFile     = "index"   // as it was at the start of the lease, out of the task's reach
 	sandboxFolder = "sandbox" // the lease's private git directory
+	modulesFolder = "modules" // the git directories of the submodules, which a sandbox may write to
 	upperFolder   = "upper"   // all that was written to an overlay
 )
 
@@ -68,11 +68,11 @@ type siteState struct {
 	Included []string
 	Setup    setupState
 	// Exposed says that a model, or a confined command, may have left ignored files.
-	Exposed bool
-	// Strategy is "" for Reuse in the records of older releases. Image names a folder in imagesFolder.
+	Exposed  bool
 	Strategy Strategy
-	Image    string
-	Paths    cone
+	// Image names a folder in imagesFolder.
+	Image string
+	Paths cone
 }
 
 // leaseRecord is what recovery needs to pin a slot's work.
@@ -96,7 +96,6 @@ func loadSite(dir, commonDir string) (*site, bool) {
 	if state, err := readRecord[siteState](s.record(stateFile)); err == nil && state.Admin != "" {
 		s.state, s.admin = state, git.Admin(filepath.Join(commonDir, "worktrees", state.Admin))
 	}
-	s.state.Strategy = cmp.Or(s.state.Strategy, Reuse)
 	return s, true
 }
 
@@ -107,6 +106,10 @@ func (s *site) record(name string) string {
 	}
 	return filepath.Join(filepath.Dir(s.dir), recordsFolder, filepath.Base(s.dir), name)
 }
+
+// modules is the same folder for all the readers of a site. If a submodule held its own git directory,
+// git rm would rename that out of the slot, which fails across an overlay's or a sandbox's mounts.
+func (s *site) modules() string { return (&site{dir: s.dir}).record(modulesFolder) }
 
 func (s *site) saveState() error { return writeRecord(s.record(stateFile), s.state) }
 

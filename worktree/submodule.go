@@ -26,8 +26,15 @@ func (s *Slot) submodule(at string) (git.Checkout, bool) {
 func (s *Slot) mirroredSubmodule(at string) (git.Checkout, bool) {
 	dir, mirror := filepath.Join(s.Dir(), at), s.site.record(sandboxFolder+"-"+shortHash(at))
 	root, gitDir := s.Dir(), path.Join(at, ".git")
-	if link, err := disk.ReadIn(root, gitDir); err == nil {
-		_, name, _ := strings.Cut(strings.TrimSpace(link), "/"+s.site.state.Admin+"/modules/")
+	link, err := disk.ReadIn(root, gitDir)
+	link = strings.TrimPrefix(strings.TrimSpace(link), "gitdir: ")
+	if !filepath.IsAbs(link) {
+		link = filepath.Join(dir, link)
+	}
+	if name, borrowed := strings.CutPrefix(link, s.site.modules()+"/"); borrowed {
+		root, gitDir = s.site.modules(), name
+	} else if err == nil {
+		_, name, _ := strings.Cut(link, "/"+s.site.state.Admin+"/modules/")
 		if root, gitDir = string(s.site.admin), path.Join("modules", name); !disk.Exists(s.site.admin.Path("modules")) {
 			root = s.privateGit(sandboxFolder, "").GitDir()
 		}
@@ -43,7 +50,9 @@ func (s *Slot) mirroredSubmodule(at string) (git.Checkout, bool) {
 func (s *Slot) ownSubmodule(at string) (git.Checkout, bool) {
 	dir := filepath.Join(s.Dir(), at)
 	gitDir, err := git.DirOf(dir)
-	own := strings.HasPrefix(gitDir, s.Dir()+"/") || strings.HasPrefix(gitDir, string(s.site.admin)+"/modules/")
+	own := slices.ContainsFunc([]string{s.Dir(), s.site.modules(), s.site.admin.Path("modules")}, func(home string) bool {
+		return strings.HasPrefix(gitDir, home+"/")
+	})
 	ok := err == nil && own && disk.IsFolder(dir) && disk.Exists(filepath.Join(gitDir, "HEAD"))
 	return s.repo.git.Submodule(gitDir, dir).WithModes(s.pool.modes.Kept), ok
 }
@@ -87,17 +96,24 @@ func (s *Slot) resetSubmodule(ctx context.Context, at, commit string) (g git.Che
 	if !disk.IsPlain(filepath.Dir(dir)) {
 		return g, false, errors.New("its folder lies beyond a link")
 	}
-	if err := errors.Join(ctx.Err(), disk.Remove(dir, s.site.record(sandboxFolder+"-"+shortHash(at))), os.MkdirAll(dir, 0o777)); err != nil {
+	users, lends := s.usersSubmodule(at)
+	if lends {
+		_, err := users.Resolve(ctx, commit)
+		lends = err == nil
+	}
+	stale, gitDir := dir, filepath.Join(s.site.modules(), shortHash(at))
+	if lends && s.isNew && !s.site.state.Exposed && disk.IsFolder(dir) {
+		stale = filepath.Join(dir, ".git") // the rest is an image's, perhaps with what setup built
+	}
+	if err := errors.Join(ctx.Err(), disk.Remove(stale, gitDir, s.site.record(sandboxFolder+"-"+shortHash(at))), os.MkdirAll(dir, 0o777)); err != nil {
 		return g, false, err
 	}
-	if users, ok := s.usersSubmodule(at); ok {
-		if _, err := users.Resolve(ctx, commit); err == nil {
-			g, _ = s.ownSubmodule(at)
-			if err := g.Borrow(ctx, users, commit); err != nil {
-				return g, false, err
-			}
-			return g, true, g.Detach(ctx, commit)
+	if lends {
+		g = s.repo.git.Submodule(gitDir, dir).WithModes(s.pool.modes.Kept)
+		if err := g.Borrow(ctx, users, commit); err != nil {
+			return g, false, err
 		}
+		return g, true, errors.Join(g.Detach(ctx, commit), g.Clean(ctx))
 	}
 	if slices.Contains(s.site.state.Setup.Populated, at) {
 		err = s.forgetSetup() // it was setup that fetched it

@@ -24,7 +24,7 @@ func (c Checkout) Borrow(ctx context.Context, from Repo, sample string) error {
 		format = "sha256"
 	}
 	maker := Repo{launcher: c.launcher, env: c.env, workTree: c.workTree}
-	if _, err := maker.do(ctx, call{args: []string{"init", "--quiet", "--template=", "--object-format=" + format}, write: "init"}); err != nil {
+	if _, err := maker.do(ctx, call{args: []string{"init", "--quiet", "--template=", "--separate-git-dir=" + c.gitDir, "--object-format=" + format}, write: "init"}); err != nil {
 		return err
 	}
 	err := c.readObjectsOf(from)
