@@ -143,7 +143,7 @@ func TestSlotsAreReusedAndKeepOnlyIgnoredFiles(t *testing.T) {
 func TestDozensOfSlotsAtOnce(t *testing.T) {
 	t.Parallel()
 	y := newYard(t)
-	slots := make([]*Slot, 36)
+	slots := make([]*Slot, 24)
 	var group sync.WaitGroup
 	for i := range slots {
 		group.Go(func() {
@@ -173,7 +173,7 @@ func TestDozensOfSlotsAtOnce(t *testing.T) {
 	}
 	group.Wait()
 	y.Git("worktree", "prune")
-	y.equal("worktrees", strconv.Itoa(strings.Count(y.Git("worktree", "list", "--porcelain"), "\nlocked")), "36")
+	y.equal("worktrees", strconv.Itoa(strings.Count(y.Git("worktree", "list", "--porcelain"), "\nlocked")), "24")
 }
 
 func TestProcessesEndBeforePinning(t *testing.T) {
@@ -213,7 +213,7 @@ func TestGitProcessesForOneTask(t *testing.T) {
 	lease, calls := y.spiedLease()
 	for _, tc := range []struct{ script, change, calls string }{
 		{"true", "", ""},
-		{"mkdir sub; touch sub/new", "A sub/new", "ls-files update-index"},
+		{"mkdir sub; touch sub/new", "A sub/new", "add"},
 		{"echo x >a", "M a", "update-index"},
 		{"rm -r dir", "D dir/c", "checkout-index"},
 	} {

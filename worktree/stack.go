@@ -89,7 +89,7 @@ func (b *batch) layerOn(parent string, e *entry) error {
 		return err
 	}
 	if len(l.edits) > 0 {
-		l.commit, err = b.user.git.CommitTree(b.ctx, e.newCommit(parent, l.tree))
+		l.commit, err = b.user.git.CommitNewTree(b.ctx, e.newCommit(parent, l.tree))
 	} else if l.refusal.Verdict == 0 {
 		l.refusal.Verdict = Empty
 	}

@@ -6,7 +6,7 @@ import (
 	"coppice/worktree/internal/git"
 )
 
-// minChain is the shortest run for which a chain takes fewer processes than a commit each.
+// minChain is the shortest run that is worth the processes of a chain.
 const minChain = 4
 
 // chainDisjoint makes the layers of the leading entries that need no merge,

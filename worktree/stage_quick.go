@@ -32,6 +32,8 @@ type suspects struct {
 	tracked map[string]git.Entry
 	// stamps holds those that are on the disk.
 	stamps map[string]disk.Stamp
+	// others are the untracked paths that git has yet to sort into ignored files and new ones.
+	others []string
 }
 
 // glance is the result of staging some suspects.
@@ -49,21 +51,26 @@ func (s *Slot) stageTouched(ctx context.Context, recall bool) (files staged, err
 	if err != nil {
 		return staged{}, err
 	}
-	if last := s.glance; recall && last != nil && maps.Equal(last.tracked, found.tracked) && maps.Equal(last.stamps, found.stamps) {
+	last := s.glance
+	if !recall {
+		last = nil
+	}
+	// Otherwise the process that stores the new files also finds them.
+	if last != nil || len(s.submodules) > 0 || len(found.stamps)+len(found.others) > maxPathspecs {
+		if err := s.listUntracked(ctx, &found); err != nil {
+			return staged{}, err
+		}
+	}
+	if last != nil && maps.Equal(last.tracked, found.tracked) && maps.Equal(last.stamps, found.stamps) {
 		return last.files, nil
 	}
-	present, settled := map[string]git.Entry{}, len(s.submodules) == 0
-	for file, stamp := range found.stamps {
-		present[file] = found.tracked[file]
+	stored, err := s.store(ctx, found)
+	if err != nil {
+		return staged{}, err
+	}
+	settled := len(s.submodules) == 0
+	for _, stamp := range found.stamps {
 		settled = settled && stamp.Before(started.Add(-clockTick))
-	}
-	index, err := s.privateIndex("touched")
-	if err != nil {
-		return staged{}, err
-	}
-	stored, err := s.checkout(index).Store(ctx, present)
-	if err != nil {
-		return staged{}, err
 	}
 	for _, file := range slices.Sorted(maps.Keys(found.tracked)) {
 		if old := s.site.files.file(file); old != stored[file] {
@@ -78,6 +85,34 @@ func (s *Slot) stageTouched(ctx context.Context, recall bool) (files staged, err
 	}
 	err = s.stageSubmodules(ctx, &files)
 	return files, err
+}
+
+// store returns the entries of the suspects that are on the disk, and adds the new files among found.others to found.
+func (s *Slot) store(ctx context.Context, found suspects) (map[string]git.Entry, error) {
+	present := map[string]git.Entry{}
+	for file := range found.stamps {
+		present[file] = found.tracked[file]
+	}
+	index, err := s.privateIndex("touched")
+	if err != nil {
+		return nil, err
+	}
+	stored, err := s.checkout(index).Store(ctx, present, found.others)
+	for file, entry := range stored {
+		if _, known := present[file]; !known && (entry.IsSubmodule() || !s.addNew(found, file)) {
+			return nil, errUnusual
+		}
+	}
+	return stored, err
+}
+
+// addNew reports false for a file that has gone again.
+func (s *Slot) addNew(found suspects, file string) bool {
+	if _, known := found.tracked[file]; !known {
+		found.tracked[file] = s.site.files.file(file)
+	}
+	found.stamps[file] = disk.StampOf(filepath.Join(s.Dir(), file))
+	return found.stamps[file].IsFile()
 }
 
 // clockTick is the longest that a file system with a census goes on giving changes the same time.
@@ -97,7 +132,7 @@ func (s *Slot) findSuspects(ctx context.Context) (suspects, error) {
 	}
 	view := folderView{root: s.Dir(), folders: map[string]bool{".": true}}
 	found := suspects{tracked: maps.Clone(s.submodules), stamps: map[string]disk.Stamp{}}
-	others := slices.DeleteFunc(changes.Closed, func(dir string) bool { return s.submodules[dir].IsSubmodule() })
+	found.others = slices.DeleteFunc(changes.Closed, func(dir string) bool { return s.submodules[dir].IsSubmodule() })
 	for _, touched := range changes.Touched {
 		for _, file := range s.site.files.filesAt(touched) {
 			if s.site.state.Paths.has(file) || view.stamp(file).Exists() {
@@ -105,7 +140,7 @@ func (s *Slot) findSuspects(ctx context.Context) (suspects, error) {
 			}
 		}
 		if stamp := view.stamp(touched); stamp.IsFolder() || stamp.IsFile() && found.tracked[touched] == (git.Entry{}) {
-			others = append(others, touched)
+			found.others = append(found.others, touched)
 		}
 	}
 	staged, restaged, err := s.stagedByTask(ctx)
@@ -114,9 +149,6 @@ func (s *Slot) findSuspects(ctx context.Context) (suspects, error) {
 	}
 	for _, e := range staged {
 		found.tracked[e.Path] = e.New
-	}
-	if err := s.addUntracked(ctx, found, others); err != nil {
-		return suspects{}, err
 	}
 	for file, entry := range found.tracked {
 		switch stamp := view.stamp(file); {
@@ -143,22 +175,17 @@ func (s *Slot) stagedByTask(ctx context.Context) (edits []git.Edit, restaged boo
 	return edits, true, err
 }
 
-// addUntracked adds the files at and below paths that are not ignored.
-func (s *Slot) addUntracked(ctx context.Context, found suspects, paths []string) error {
-	if len(paths) == 0 {
-		return nil
-	}
+// listUntracked replaces found.others by the files at and below them that are not ignored.
+func (s *Slot) listUntracked(ctx context.Context, found *suspects) error {
 	empty, err := s.privateIndex("touched")
-	if err != nil || len(paths) > maxPathspecs {
+	if err != nil || len(found.others) > maxPathspecs {
 		return errUnusual
 	}
-	files, err := s.checkout(empty).UntrackedAmong(ctx, paths)
+	files, err := s.checkout(empty).UntrackedAmong(ctx, found.others)
+	found.others = nil
 	for _, file := range files {
-		if strings.HasSuffix(file, "/") {
+		if strings.HasSuffix(file, "/") || !s.addNew(*found, file) {
 			return errUnusual
-		}
-		if _, known := found.tracked[file]; !known {
-			found.tracked[file] = s.site.files.file(file)
 		}
 	}
 	return err

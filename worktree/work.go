@@ -80,7 +80,7 @@ func (s *Slot) commit(ctx context.Context, w work) (Change, error) {
 	if len(w.edits) == 0 {
 		return Change{}, nil
 	}
-	commit, err := s.repo.git.CommitNewTree(ctx, w.tree, w.history.base, w.message)
+	commit, err := s.repo.git.CommitNewTree(ctx, git.NewCommit{Tree: w.tree, Parents: []string{w.history.base}, Message: w.message})
 	if err != nil {
 		return Change{}, err
 	}

@@ -194,7 +194,7 @@ func TestScratchThatWritesOnlyIgnoredFilesLooksAtNoOthers(t *testing.T) {
 	y.ok(s.Scratch(t.Context(), func() error { y.in(s, "touch built.cache"); return nil }))
 	y.equal("change", y.edits(y.release(s)), "M a,D b")
 	for _, call := range calls() {
-		if call != "update-index" && call != "ls-files" {
+		if call != "update-index" && call != "add" {
 			t.Errorf("git %s ran", call)
 		}
 	}

@@ -74,9 +74,11 @@ func resolve(dir, path string) string {
 // Path returns the path of one of a's files.
 func (a Admin) Path(name string) string { return filepath.Join(string(a), name) }
 
-// read returns "" for a file that cannot be read.
-func (a Admin) read(name string) string {
-	content, _ := os.ReadFile(a.Path(name))
+func (a Admin) read(name string) string { return readStateFile(string(a), name) }
+
+// readStateFile returns one of git's small files, or "" if there is none.
+func readStateFile(dir, name string) string {
+	content, _ := os.ReadFile(filepath.Join(dir, name))
 	return strings.TrimSuffix(string(content), "\n")
 }
 

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
+	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
+
+	"coppice/internal/killpoint"
 )
 
 // ErrSigning is returned for a commit that could not be signed.
@@ -21,14 +24,6 @@ type NewCommit struct {
 	Author string
 	Sign   bool
 }
-
-var (
-	noIdentity  = regexp.MustCompile(`identity unknown|empty ident name|unable to auto-detect email|auto-detection is disabled`)
-	ownIdentity = []string{
-		"GIT_AUTHOR_NAME=Coppice", "GIT_AUTHOR_EMAIL=coppice@localhost",
-		"GIT_COMMITTER_NAME=Coppice", "GIT_COMMITTER_EMAIL=coppice@localhost",
-	}
-)
 
 // CommitTree makes a commit and moves no ref. Coppice stands in for a user who has no identity.
 func (r Repo) CommitTree(ctx context.Context, c NewCommit) (string, error) {
@@ -63,4 +58,33 @@ func (r Repo) CommitTree(ctx context.Context, c NewCommit) (string, error) {
 
 func asMessage(text string) string {
 	return strings.TrimRight(strings.ReplaceAll(text, "\x00", ""), "\n") + "\n"
+}
+
+// CommitNewTree is CommitTree for a tree that has just been written, on one parent. It mostly
+// starts no process, and its times may be a second old.
+func (r Repo) CommitNewTree(ctx context.Context, c NewCommit) (string, error) {
+	// Unlike commit-tree, hash-object would not notice that git gc has taken the tree.
+	loose := IsID(c.Tree) && exists(filepath.Join(r.gitDir, "objects", c.Tree[:2], c.Tree[2:]))
+	if r.writers != nil && loose && !c.Sign && len(c.Parents) == 1 && IsID(c.Parents[0]) && utf8.ValidString(c.Message+c.Author) {
+		if id, err := r.hashCommit(ctx, c); err == nil {
+			return id, nil
+		}
+	}
+	return r.CommitTree(ctx, c)
+}
+
+func (r Repo) hashCommit(ctx context.Context, c NewCommit) (id string, err error) {
+	who, err := r.identity(ctx)
+	if err != nil {
+		return "", err
+	}
+	content := fmt.Appendf(nil, "tree %s\nparent %s\nauthor %s\ncommitter %s\n\n%s",
+		c.Tree, c.Parents[0], signatureFor(c.Author, who.author), who.committer, asMessage(c.Message))
+	killpoint.Reach("before-commit-tree")
+	defer killpoint.Reach("after-commit-tree")
+	err = r.writers.commits.use(func(h *helper) (err error) {
+		id, err = h.store(content)
+		return err
+	})
+	return id, err
 }

@@ -56,18 +56,19 @@ func TestCommitNewTreeAgreesWithGit(t *testing.T) {
 	user.Env = append(user.Env, "GIT_AUTHOR_DATE=1700000000 +0100", "GIT_COMMITTER_DATE=1700000001 -0500")
 	r, parent := openTestRepo(t, user), user.Git("rev-parse", "HEAD")
 	tree := strings.TrimSpace(user.Sh("touch new; git add new; git write-tree; git reset -q"))
-	for _, author := range []string{"One", "Two"} {
+	for author, given := range map[string]string{"One": "", "Two": "Ann <ann@example.com>"} {
 		for _, message := range []string{"", "Subject\n\nBody\n\n\n", "nul\x00 é", "Latin \xe9"} {
 			r := r.WithEnv(slices.Concat(user.Env, []string{"GIT_AUTHOR_NAME=" + author}))
-			got, err := r.CommitNewTree(t.Context(), tree, parent, message)
-			want, wantErr := r.CommitTree(t.Context(), NewCommit{Tree: tree, Parents: []string{parent}, Message: message})
+			commit := NewCommit{Tree: tree, Parents: []string{parent}, Message: message, Author: given}
+			got, err := r.CommitNewTree(t.Context(), commit)
+			want, wantErr := r.CommitTree(t.Context(), commit)
 			if err != nil || wantErr != nil || got != want {
 				t.Errorf("%s, %q: got %s, %v; git makes %s, %v", author, message, got, err, want, wantErr)
 			}
 		}
 	}
 	user.Git("gc", "-q", "--prune=now")
-	if id, err := r.CommitNewTree(t.Context(), tree, parent, "Gone"); err == nil {
+	if id, err := r.CommitNewTree(t.Context(), NewCommit{Tree: tree, Parents: []string{parent}, Message: "Gone"}); err == nil {
 		t.Errorf("made %s of a tree that is gone", id)
 	}
 }

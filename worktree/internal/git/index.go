@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -90,18 +91,19 @@ func (c Checkout) WriteTree(ctx context.Context) (string, error) {
 
 // SetEntries gives each edit's path its New entry in the index.
 func (c Checkout) SetEntries(ctx context.Context, edits []Edit) error {
-	var removed, set []string
-	for _, edit := range edits {
-		if edit.New == (Entry{}) {
-			removed = append(removed, "0 "+edit.Old.ID+"\t"+edit.Path)
-		} else {
-			set = append(set, edit.New.Mode+" "+edit.New.ID+"\t"+edit.Path)
-		}
-	}
 	if len(edits) == 0 {
 		return nil
 	}
-	return c.change(ctx, joinZ(append(removed, set...)), "update-index", "-z", "--index-info")
+	return c.change(ctx, indexInfo(edits), "update-index", "-z", "--index-info")
+}
+
+// indexInfo is the input of update-index --index-info for edits.
+func indexInfo(edits []Edit) string {
+	var records []string
+	for _, edit := range removalsFirst(edits) {
+		records = append(records, cmp.Or(edit.New.Mode, "0")+" "+cmp.Or(edit.New.ID, edit.Old.ID)+"\t"+edit.Path)
+	}
+	return joinZ(records)
 }
 
 // LeaveOut gives each edit's path its New entry in the index, as a file that a sparse checkout keeps off the disk.
@@ -214,4 +216,27 @@ func (c Checkout) MarkerSize(ctx context.Context, path string) (int, error) {
 		return size, nil
 	}
 	return 7, nil
+}
+
+// AddTracked makes the index match those files that are in it already.
+func (c Checkout) AddTracked(ctx context.Context) error {
+	_, err := c.exact(ctx, call{args: []string{"add", "--update"}, write: "add", durable: true})
+	return err
+}
+
+// Untracked lists the files that are neither in the index nor ignored. A nested repository has a final slash.
+func (c Checkout) Untracked(ctx context.Context) ([]string, error) {
+	return c.others(ctx, "--exclude-standard")
+}
+
+// AddFiles puts files in the index, passing over those that have gone.
+func (c Checkout) AddFiles(ctx context.Context, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	_, err := c.exact(ctx, call{
+		args:  []string{"update-index", "--add", "--remove", "--replace", "-z", "--stdin"},
+		stdin: joinZ(paths), write: "update-index", durable: true,
+	})
+	return err
 }

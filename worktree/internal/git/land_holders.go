@@ -112,8 +112,8 @@ func (r Repo) OpenHolder(ctx context.Context, at Location, name string) (h Holde
 	case name == ".":
 		dir, err = r.mainWorkTree(ctx, gitDir)
 	default:
-		dir = filepath.Dir(relativeTo(gitDir, readStateFile(gitDir, "gitdir")))
-		back := relativeTo(dir, strings.TrimPrefix(readStateFile(dir, ".git"), "gitdir: "))
+		dir = filepath.Dir(resolve(gitDir, readStateFile(gitDir, "gitdir")))
+		back := resolve(dir, strings.TrimPrefix(readStateFile(dir, ".git"), "gitdir: "))
 		if back, _ = filepath.EvalSymlinks(back); back != gitDir {
 			dir = ""
 		}
@@ -130,7 +130,7 @@ func (r Repo) mainWorkTree(ctx context.Context, gitDir string) (string, error) {
 	case err != nil:
 		return "", err
 	case dir != "":
-		return relativeTo(gitDir, dir), nil
+		return resolve(gitDir, dir), nil
 	case filepath.Base(gitDir) == ".git":
 		return filepath.Dir(gitDir), nil
 	}
@@ -175,17 +175,4 @@ func lockAsObstacle(err error) error {
 		return lockObstacle(failure.Lock)
 	}
 	return err
-}
-
-// readStateFile returns one of git's small files, or "" if there is none.
-func readStateFile(dir, name string) string {
-	content, _ := os.ReadFile(filepath.Join(dir, name))
-	return strings.TrimSuffix(string(content), "\n")
-}
-
-func relativeTo(dir, file string) string {
-	if filepath.IsAbs(file) {
-		return file
-	}
-	return filepath.Join(dir, file)
 }

@@ -7,42 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"regexp"
 	"strings"
 
 	"coppice/internal/killpoint"
 	"coppice/internal/proc"
 )
-
-var objectID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
-
-// ReadRef returns the commit of a full ref name, or ErrNotFound. It mostly costs no process.
-func (r Repo) ReadRef(ctx context.Context, ref string) (string, error) {
-	loose, err := os.ReadFile(filepath.Join(r.gitDir, ref))
-	id := strings.TrimSuffix(string(loose), "\n")
-	if errors.Is(err, os.ErrNotExist) { // in this order, since git packs a ref before it removes its file
-		id = r.packedRef(ref)
-	}
-	if objectID.MatchString(id) {
-		return id, nil
-	}
-	return r.Resolve(ctx, ref)
-}
-
-// maxPackedRefs is the size up to which reading the whole file costs less than a process.
-const maxPackedRefs = 1 << 20
-
-func (r Repo) packedRef(ref string) string {
-	if info, err := os.Stat(filepath.Join(r.gitDir, "packed-refs")); err != nil || info.Size() > maxPackedRefs {
-		return ""
-	}
-	before, _, found := strings.Cut(readStateFile(r.gitDir, "packed-refs")+"\n", " "+ref+"\n")
-	if !found {
-		return ""
-	}
-	return before[strings.LastIndex(before, "\n")+1:]
-}
 
 // BranchMove is a compare-and-swap of a branch.
 type BranchMove struct {

@@ -34,11 +34,16 @@ func (r Repo) Merge(ctx context.Context, base, ours, theirs string) (Merged, err
 	if err != nil {
 		return Merged{}, err
 	}
-	merged, err := r.mergeTree(ctx, wrapped, theirs)
+	return r.MergeRelated(ctx, wrapped, theirs)
+}
+
+// MergeRelated merges two commits against what their histories share. It touches no ref and no file.
+func (r Repo) MergeRelated(ctx context.Context, ours, theirs string) (Merged, error) {
+	merged, err := r.mergeTree(ctx, ours, theirs)
 	if err != nil || r.workTree != "" || len(merged.contentMerged) == 0 {
 		return merged, err
 	}
-	return r.mergeWithAttributes(ctx, wrapped, theirs, merged)
+	return r.mergeWithAttributes(ctx, ours, theirs, merged)
 }
 
 // mergeWithAttributes repeats a merge in a folder that holds the .gitattributes

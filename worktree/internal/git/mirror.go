@@ -61,10 +61,10 @@ func writeIn(dir, name, content string) error {
 	return disk.WriteIn(dir, name, strings.NewReader(content))
 }
 
-// quoted is text as git reads it in a configuration or an alternates file.
-func quoted(text string) string {
-	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(text) + `"`
-}
+// quoted is text as git reads it in a configuration, an alternates file or a fast-import script.
+func quoted(text string) string { return `"` + cEscaper.Replace(text) + `"` }
+
+var cEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
 // takeObjects copies a mirror's own objects into r. Each is hashed anew and checked, so none can pose as another.
 func (r Repo) takeObjects(ctx context.Context, mirror string) error {

@@ -1,9 +1,11 @@
 package git
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -41,9 +43,13 @@ func Open(ctx context.Context, dir string, env []string, l proc.Launcher) (Repo,
 	if err != nil {
 		return Repo{}, Location{}, err
 	}
-	r := Repo{launcher: l, env: searcher.env, gitDir: at.CommonDir, objects: newObjects(at.CommonDir)}
+	return newRepo(at.CommonDir, env, l), at, nil
+}
+
+func newRepo(commonDir string, env []string, l proc.Launcher) Repo {
+	r := Repo{launcher: l, env: CleanEnv(env), gitDir: commonDir, objects: newObjects(commonDir)}
 	r.writers = newWriters(r)
-	return r, at, nil
+	return r
 }
 
 func (r Repo) checkVersion(ctx context.Context) error {
@@ -85,3 +91,31 @@ func (r Repo) locate(ctx context.Context) (Location, error) {
 }
 
 func exists(path string) bool { return disk.Exists(path) }
+
+// Reopen is Open without a process, for the top of an ordinary checkout that is known to be sound. It reports false for any other folder.
+func Reopen(dir string, env []string, l proc.Launcher) (Repo, Location, bool) {
+	dir, err := filepath.Abs(dir)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	gitDir := filepath.Join(dir, ".git")
+	if info, statErr := os.Lstat(gitDir); err != nil || statErr != nil || !info.IsDir() || exists(filepath.Join(gitDir, "commondir")) {
+		return Repo{}, Location{}, false
+	}
+	// core.bare, core.worktree and extensions.worktreeConfig can each say that the checkout is elsewhere.
+	config, _ := os.ReadFile(filepath.Join(gitDir, "config"))
+	if config = bytes.ToLower(config); bytes.Count(config, []byte("bare")) != 1 || !bytes.Contains(config, []byte("\tbare = false\n")) ||
+		bytes.Contains(config, []byte("worktree")) {
+		return Repo{}, Location{}, false
+	}
+	return newRepo(gitDir, env, l), Location{CommonDir: gitDir, GitDir: gitDir, Root: dir}, true
+}
+
+// Locate finds the checkout that holds dir, which may belong to any repository.
+func (r Repo) Locate(ctx context.Context, dir string) (Location, error) {
+	dir, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return Location{}, err
+	}
+	return Repo{launcher: r.launcher, env: r.env, workTree: dir}.locate(ctx)
+}

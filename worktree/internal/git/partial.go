@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"time"
 
@@ -74,9 +75,11 @@ func (c Checkout) Staged(ctx context.Context, commit string) ([]Edit, error) {
 
 // Store stores files as git add would, whatever their times say, and returns their
 // entries. Each comes with the one that it had, if any, which bears on line ends
-// and modes. c's index is replaced by one of these files alone.
-func (c Checkout) Store(ctx context.Context, files map[string]Entry) (map[string]Entry, error) {
-	if len(files) == 0 {
+// and modes. It also stores what UntrackedAmong lists for others, and a nested repository
+// as a pointer. With others, no file may be a submodule, in which git would be started.
+// c's index is replaced by one of these files alone.
+func (c Checkout) Store(ctx context.Context, files map[string]Entry, others []string) (map[string]Entry, error) {
+	if len(files)+len(others) == 0 {
 		return nil, nil
 	}
 	few := &index.Index{Version: 2}
@@ -94,27 +97,40 @@ func (c Checkout) Store(ctx context.Context, files map[string]Entry) (map[string
 	if err := c.writeIndex(few); err != nil {
 		return nil, err
 	}
-	store := call{args: []string{"update-index", "--add", "-z", "--stdin"}, stdin: joinZ(paths), write: "add", durable: true}
-	if len(paths) <= 2 { // for so few, a sync of each is less work than a batch
-		store.config = []string{"core.fsyncMethod=fsync"}
-	}
-	if _, err := c.exact(ctx, store); err != nil {
+	if err := c.store(ctx, paths, others); err != nil {
 		return nil, err
 	}
 	few, err := c.readIndex()
 	if err != nil {
 		return nil, err
 	}
-	stored := make(map[string]Entry, len(files))
+	stored := make(map[string]Entry, len(few.Entries))
 	for _, e := range few.Entries {
-		if _, asked := files[e.Name]; asked {
-			stored[e.Name] = Entry{Mode: e.Mode.String()[1:], ID: e.Hash.String()}
+		stored[e.Name] = Entry{Mode: e.Mode.String()[1:], ID: e.Hash.String()}
+	}
+	for _, path := range paths {
+		if stored[path] == (Entry{}) {
+			return nil, fmt.Errorf("git did not store %q", path)
 		}
 	}
-	if len(stored) != len(files) {
-		return nil, fmt.Errorf("git update-index took %d of %d files", len(stored), len(files))
-	}
 	return stored, nil
+}
+
+var someIgnored = regexp.MustCompile(`The following paths are ignored`)
+
+func (c Checkout) store(ctx context.Context, files, others []string) error {
+	store := call{args: []string{"update-index", "--add", "-z", "--stdin"}, stdin: joinZ(files), write: "add", durable: true}
+	if len(others) > 0 {
+		store.args, store.stdin = slices.Concat([]string{"add", "--no-ignore-errors", "--"}, files, others), ""
+		store.env, store.fatal = literalPaths, unreadable
+	} else if len(files) <= 2 { // for so few, a sync of each is less work than a batch
+		store.config = []string{"core.fsyncMethod=fsync"}
+	}
+	_, err := c.exact(ctx, store)
+	if exited(err, 1) && said(err, someIgnored) && !said(err, unreadable) { // it has added the rest
+		return nil
+	}
+	return err
 }
 
 // Adopt tells the index that its files are unedited, although they are copies with other inodes and times.

@@ -118,3 +118,30 @@ func (r Repo) updateRefs(ctx context.Context, write string, fields ...string) er
 func (r Repo) BreakLock(ref string) {
 	_ = os.Remove(filepath.Join(r.gitDir, ref+".lock")) // if it stays, the write reports it
 }
+
+// ReadRef returns the commit of a full ref name, or ErrNotFound. It mostly costs no process.
+func (r Repo) ReadRef(ctx context.Context, ref string) (string, error) {
+	loose, err := os.ReadFile(filepath.Join(r.gitDir, ref))
+	id := strings.TrimSuffix(string(loose), "\n")
+	if errors.Is(err, os.ErrNotExist) { // in this order, since git packs a ref before it removes its file
+		id = r.packedRef(ref)
+	}
+	if IsID(id) {
+		return id, nil
+	}
+	return r.Resolve(ctx, ref)
+}
+
+// maxPackedRefs is the size up to which reading the whole file costs less than a process.
+const maxPackedRefs = 1 << 20
+
+func (r Repo) packedRef(ref string) string {
+	if info, err := os.Stat(filepath.Join(r.gitDir, "packed-refs")); err != nil || info.Size() > maxPackedRefs {
+		return ""
+	}
+	before, _, found := strings.Cut(readStateFile(r.gitDir, "packed-refs")+"\n", " "+ref+"\n")
+	if !found {
+		return ""
+	}
+	return before[strings.LastIndex(before, "\n")+1:]
+}
