@@ -54,12 +54,17 @@ func (a *attempt) runTest(ctx context.Context, test workflow.Test) error {
 // toolsApart are those of the daemon's that neither reach another agent nor land anything.
 var toolsApart = []string{"EndConversation", "ReportFindings"}
 
+// toolsThatLand put work in the queue before their caller has finished.
+var toolsThatLand = []string{"ExitWorktree", "TaskRun"}
+
+// reports holds for a task that tests others' work. Nothing of its own may land before its report, so its children only read.
+func (a *attempt) reports() bool { return a.Spec.Flow.SendsBack != "" }
+
 // apart keeps candidates and their tester from one another, and their work from the queue.
-// A task that reports on others' work cannot land its own before that report.
 func (a *attempt) apart(agent agents.Agent) agents.Agent {
 	agent.Tools = slices.DeleteFunc(agent.Tools, func(tool agents.Tool) bool {
 		name, _, _ := tool.Definition()
-		return a.Spec.Flow.Role != "" && !slices.Contains(toolsApart, name) || a.Spec.Flow.SendsBack != "" && name == "ExitWorktree"
+		return a.Spec.Flow.Role != "" && !slices.Contains(toolsApart, name) || a.reports() && slices.Contains(toolsThatLand, name)
 	})
 	return agent
 }

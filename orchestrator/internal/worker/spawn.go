@@ -66,7 +66,7 @@ func (a *attempt) spawn(ctx context.Context, call agents.Call, in SpawnInput) (s
 	if err := a.childModel(&spec, kind); err != nil {
 		return "", err
 	}
-	if kind.ReadOnly || a.kind.ReadOnly || call.Authority.Planning {
+	if kind.ReadOnly || a.kind.ReadOnly || call.Authority.Planning || a.reports() {
 		if spec.Spawn.Snapshot, err = a.snapshot(ctx, call); err != nil {
 			return "", err
 		}

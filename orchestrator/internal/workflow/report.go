@@ -8,7 +8,8 @@ import (
 )
 
 const reportRules = `Each failure goes back to the agent of the task that you name. When they have finished, you get your files back on top of their work, ` +
-	`and test again. They cannot see your files, so say all that it takes to reproduce a failure. Your own change lands only with a report that has no failure.`
+	`and test again. They cannot see your files, so say all that it takes to reproduce a failure. Your own change lands only with a report that has no failure, ` +
+	`so write the tests yourself: any agent that you start can only read.`
 
 // Report is the document of a task that tests the work of others.
 type Report struct {
