@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// decision builds a Change. Every slot that the cursor passes ends up in
+// decision is one step of one job. Every slot that the cursor passes ends up in
 // exactly one of Running, Waiting and Skipped.
 type decision struct {
 	Plan

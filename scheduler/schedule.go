@@ -24,9 +24,9 @@ var nicknames = map[string]string{
 	"@daily": "0 0 * * *", "@midnight": "0 0 * * *", "@hourly": "0 * * * *",
 }
 
-// Schedule is a series of instants, which are called slots. It is safe for concurrent use.
+// Schedule is a series of instants, which are called slots. Parse makes one,
+// and it is safe for concurrent use.
 type Schedule struct {
-	text string
 	zone *time.Location
 	// Exactly one of these is set. The fields are in UTC, which stands in for a wall clock.
 	fields *cron.SpecSchedule
@@ -40,26 +40,25 @@ func Parse(expression, zone string) (Schedule, error) {
 	if err != nil {
 		return Schedule{}, err
 	}
-	words := strings.Fields(strings.ToLower(expression))
-	s := Schedule{text: strings.Join(words, " "), zone: location}
-	if err := s.read(words); err != nil {
+	s := Schedule{zone: location}
+	if err := s.read(strings.Fields(strings.ToLower(expression))); err != nil {
 		return Schedule{}, fmt.Errorf("schedule %.80q: %w", expression, err)
 	}
 	return s, nil
 }
 
 func (s *Schedule) read(words []string) (err error) {
-	switch {
-	case len(s.text) > maxExpression:
+	switch text := strings.Join(words, " "); {
+	case len(text) > maxExpression:
 		return fmt.Errorf("it is longer than %d bytes", maxExpression)
-	case strings.HasPrefix(s.text, "tz=") || strings.HasPrefix(s.text, "cron_tz="):
+	case strings.HasPrefix(text, "tz=") || strings.HasPrefix(text, "cron_tz="):
 		return errors.New("the time zone is not part of the expression; give it with --tz")
 	case len(words) > 0 && words[0] == "@every":
 		s.every, err = parseInterval(strings.Join(words[1:], ""))
 		return err
-	case nicknames[s.text] != "":
-		words = strings.Fields(nicknames[s.text])
-	case strings.HasPrefix(s.text, "@"):
+	case nicknames[text] != "":
+		words = strings.Fields(nicknames[text])
+	case strings.HasPrefix(text, "@"):
 		return errors.New("want @hourly, @daily, @weekly, @monthly, @yearly, or @every and a duration")
 	}
 	if s.fields, err = parseFields(words); err != nil {
@@ -97,6 +96,3 @@ func parseInterval(text string) (time.Duration, error) {
 		return interval, nil
 	}
 }
-
-// String returns the expression in lower case, with single spaces.
-func (s Schedule) String() string { return s.text }

@@ -34,7 +34,7 @@ const (
 	grace = time.Minute
 )
 
-// Plan is what a job's maker chose.
+// Plan is what a job's maker chose. An empty CatchUp means CatchUpOnce, and an empty Overlap OverlapSkip.
 type Plan struct {
 	Schedule Schedule
 	// Once ends the job after its first slot.
@@ -84,10 +84,4 @@ type Skip struct {
 	Count   int       `json:"count"`
 	Reason  Reason    `json:"reason"`
 	Trigger string    `json:"trigger,omitempty"`
-}
-
-// Change is one step of one job.
-type Change struct {
-	State   State
-	Skipped []Skip
 }

@@ -2,29 +2,27 @@ package scheduler
 
 import (
 	"container/heap"
+	"fmt"
 	"time"
 )
 
-// Store makes decisions durable.
-type Store interface {
-	// Save stores all of a change or none of it. Only then may the change's running
-	// firing be started. After a crash, that firing's run id tells whether it was.
-	Save(job string, change Change) error
-}
-
-// Timetable decides when jobs fire. It is not safe for concurrent use. Its
-// methods take a job that was Put. After an error, which is always the Store's,
-// the change may or may not be stored: build a new Timetable from what is.
+// Timetable decides when jobs fire. It is not safe for concurrent use. After an
+// error from its save function, the step may or may not be stored: build a new
+// Timetable from what is.
 type Timetable struct {
-	store  Store
+	save   func(job string, state State, skipped []Skip) error
 	newRun func() string
 	jobs   map[string]*entry
 	due    dueOrder
 }
 
 // NewTimetable returns an empty timetable, whose firings get their ids from newRun.
-func NewTimetable(store Store, newRun func() string) *Timetable {
-	return &Timetable{store: store, newRun: newRun, jobs: map[string]*entry{}}
+//
+// Each step calls save, which must store both the state and the skips, or neither.
+// Only then may the state's running firing be started. After a crash, that
+// firing's run id tells whether it was.
+func NewTimetable(save func(job string, state State, skipped []Skip) error, newRun func() string) *Timetable {
+	return &Timetable{save: save, newRun: newRun, jobs: map[string]*entry{}}
 }
 
 // Put adds or replaces a job, and stores nothing.
@@ -90,9 +88,12 @@ func (t *Timetable) Finish(job string) error { return t.change(job, (*decision).
 
 func (t *Timetable) change(job string, decide func(*decision)) error {
 	e := t.jobs[job]
+	if e == nil {
+		return fmt.Errorf("job %q is not in the timetable", job)
+	}
 	d := decision{Plan: e.plan, State: e.state, newRun: t.newRun}
 	decide(&d)
-	if err := t.store.Save(job, Change{State: d.State, Skipped: d.skipped}); err != nil {
+	if err := t.save(job, d.State, d.skipped); err != nil {
 		return err
 	}
 	t.Put(job, d.Plan, d.State)

@@ -11,21 +11,21 @@ import (
 
 var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// diary is a Store that describes each change, with times as hours since the epoch.
+// diary describes each step, with times as hours since the epoch.
 type diary struct {
 	lines   []string
 	running *Firing
 }
 
-func (d *diary) Save(_ string, c Change) error {
+func (d *diary) save(_ string, state State, skipped []Skip) error {
 	hour := func(t time.Time) float64 { return t.Sub(epoch).Hours() }
-	for _, skip := range c.Skipped {
+	for _, skip := range skipped {
 		d.lines = append(d.lines, fmt.Sprintf("%s %v-%v (%d)", skip.Reason, hour(skip.First), hour(skip.Last), skip.Count))
 	}
-	if f := c.State.Running; f != nil && (d.running == nil || *f != *d.running) {
+	if f := state.Running; f != nil && (d.running == nil || *f != *d.running) {
 		d.lines = append(d.lines, fmt.Sprint("run ", hour(f.Slot)))
 	}
-	if d.running = c.State.Running; c.State.Replacing {
+	if d.running = state.Running; state.Replacing {
 		d.lines = append(d.lines, "stop")
 	}
 	return nil
@@ -54,7 +54,7 @@ func TestPolicies(t *testing.T) {
 			t.Run(c.name+" "+expression, func(t *testing.T) {
 				t.Parallel()
 				var store diary
-				table, plan := NewTimetable(&store, func() string { return "id" }), c.plan
+				table, plan := NewTimetable(store.save, func() string { return "id" }), c.plan
 				plan.Schedule = mustParse(t, expression, "UTC")
 				table.Put("job", plan, State{Cursor: epoch})
 				for step := range strings.FieldsSeq(c.steps) {
@@ -85,6 +85,13 @@ func act(table *Timetable, action string, now time.Time) error {
 	}
 	_, err := table.Step(now)
 	return err
+}
+
+func TestAnUnknownJobIsAnError(t *testing.T) {
+	t.Parallel()
+	if err := NewTimetable(new(diary).save, nil).Finish("job"); err == nil {
+		t.Error("it was finished")
+	}
 }
 
 func TestSlotsOfAVeryLongSkip(t *testing.T) {

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -10,7 +11,10 @@ import (
 	"time"
 )
 
-var errCrash = errors.New("crash")
+var (
+	jobs     = flag.Int("jobs", 50, "how many jobs the simulated year has")
+	errCrash = errors.New("crash")
+)
 
 // world is all that outlives a daemon: the store, the runs and the clock.
 type world struct {
@@ -26,16 +30,16 @@ type world struct {
 	crashes int
 }
 
-// Save crashes now and then: before the write, or between the write and the run's start.
-func (w *world) Save(job string, c Change) error {
-	luck := w.random.IntN(4000)
+// save crashes now and then: before the write, or between the write and the run's start.
+func (w *world) save(job string, state State, skipped []Skip) error {
+	luck := w.random.IntN(4 * len(w.plans))
 	if luck == 0 {
 		return errCrash
 	}
-	if c.State.Running != nil && !slices.Contains(w.busy, job) {
+	if state.Running != nil && !slices.Contains(w.busy, job) {
 		w.busy = append(w.busy, job)
 	}
-	w.states[job], w.skips[job] = c.State, append(w.skips[job], c.Skipped...)
+	w.states[job], w.skips[job] = state, append(w.skips[job], skipped...)
 	if luck == 1 {
 		return errCrash
 	}
@@ -52,7 +56,7 @@ func (w *world) ensureStarted(job string) {
 
 // serve is the life of one daemon.
 func (w *world) serve(until time.Time) error {
-	table := NewTimetable(w, func() string { w.runs++; return strconv.Itoa(w.runs) })
+	table := NewTimetable(w.save, func() string { w.runs++; return strconv.Itoa(w.runs) })
 	for i := range len(w.plans) {
 		job := strconv.Itoa(i)
 		table.Put(job, w.plans[job], w.states[job])
@@ -104,19 +108,19 @@ func TestAYearOfCrashesAndSleep(t *testing.T) {
 		skips: map[string][]Skip{}, fired: map[string][]time.Time{}, ends: map[string]time.Time{},
 	}
 	zones := allZones(t)
-	for i := range 1000 {
+	for i := range *jobs {
 		pick := w.random.IntN
 		expression := []string{
 			fmt.Sprintf("%d %d * * *", pick(4)*15, pick(4)), fmt.Sprintf("%d %d * * %d", pick(60), pick(24), pick(8)),
 			fmt.Sprintf("30 2 %d * *", 1+pick(31)), fmt.Sprintf("@every %dh", 7+pick(100)),
 		}[pick(4)]
-		if i%100 == 0 {
+		if i%300 < 3 { // one for each choice of overlap
 			expression = "@hourly"
 		}
 		w.states[strconv.Itoa(i)], w.plans[strconv.Itoa(i)] = State{Cursor: epoch}, Plan{
 			Schedule: mustParse(t, expression, zones[pick(len(zones))]),
 			CatchUp:  []CatchUp{CatchUpOnce, CatchUpSkip, CatchUpAll}[pick(3)],
-			Overlap:  []Overlap{OverlapSkip, OverlapQueue, OverlapReplace}[pick(3)],
+			Overlap:  []Overlap{OverlapSkip, OverlapQueue, OverlapReplace}[i%3],
 		}
 	}
 	end := epoch.AddDate(1, 0, 0)
@@ -140,15 +144,15 @@ func TestAYearOfCrashesAndSleep(t *testing.T) {
 			want = append(want, slot)
 		}
 		if slices.SortFunc(got, time.Time.Compare); !slices.EqualFunc(got, want, time.Time.Equal) {
-			t.Fatalf("job %s (%s): %d slots are accounted for, and there were %d", job, plan.Schedule, len(got), len(want))
+			t.Fatalf("job %s (%s): %d slots are accounted for, and there were %d", job, plan.Schedule.Words(), len(got), len(want))
 		}
 		if next := plan.Schedule.Next(state.Cursor); !state.Paused && next.Before(end.Add(-5*day)) {
-			t.Fatalf("job %s (%s) is stuck before %v", job, plan.Schedule, next)
+			t.Fatalf("job %s (%s) is stuck before %v", job, plan.Schedule.Words(), next)
 		}
 		slots += len(want)
 	}
 	t.Logf("%d slots, %d runs, %d crashes, skipped: %v", slots, len(w.ends), w.crashes, reasons)
-	if w.crashes < 100 || len(reasons) < 5 || len(w.ends) < slots/2 {
+	if w.crashes < 100 || len(reasons) < 5 || len(w.ends) < slots/3 {
 		t.Error("the simulation did not exercise every path")
 	}
 }

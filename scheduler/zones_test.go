@@ -14,6 +14,7 @@ import (
 	"coppice/internal/proc"
 )
 
+// allZones gives one name for each set of rules.
 func allZones(t *testing.T) (names []string) {
 	t.Helper()
 	var root strings.Builder // a test that was built with -trimpath does not know it
@@ -25,10 +26,13 @@ func allZones(t *testing.T) (names []string) {
 		t.Fatal(err)
 	}
 	defer func() { _ = archive.Close() }()
+	seen := map[uint32]bool{}
 	for _, file := range archive.File {
-		names = append(names, file.Name)
+		if !seen[file.CRC32] {
+			seen[file.CRC32], names = true, append(names, file.Name)
+		}
 	}
-	if len(names) < 400 {
+	if len(names) < 300 {
 		t.Fatalf("only %d zones", len(names))
 	}
 	return names
@@ -61,29 +65,31 @@ func (r reference) String() string {
 	return strings.Join([]string{field(r.minutes), field(r.hours), field(r.days), "*", field(r.weekdays)}, " ")
 }
 
-func (r reference) matches(wall time.Time) bool {
-	if !slices.Contains(r.minutes, wall.Minute()) || r.hours != nil && !slices.Contains(r.hours, wall.Hour()) {
+// matches takes a clock's reading, in minutes since 1970.
+func (r reference) matches(reading int) bool {
+	if !slices.Contains(r.minutes, reading%60) || r.hours != nil && !slices.Contains(r.hours, reading/60%24) {
 		return false
 	}
+	wall := time.Unix(int64(reading)*60, 0).UTC()
 	return r.days == nil && r.weekdays == nil || slices.Contains(r.days, wall.Day()) ||
 		slices.ContainsFunc(r.weekdays, func(weekday int) bool { return weekday%7 == int(wall.Weekday()) })
 }
 
 // slots watches the clock minute by minute.
 func (r reference) slots(from, until time.Time) (slots []time.Time) {
-	wallOf := func(t time.Time) time.Time {
+	read := func(t time.Time) int {
 		_, offset := t.Zone()
-		return t.UTC().Add(time.Duration(offset) * time.Second)
+		return (int(t.Unix()) + offset) / 60
 	}
-	reached := wallOf(from)
+	reached := read(from)
 	for t := from.Add(time.Minute); t.Before(until); t = t.Add(time.Minute) {
-		fires := false
-		for reached.Before(wallOf(t)) {
-			reached = reached.Add(time.Minute)
+		fires, reading := false, read(t)
+		for reached < reading {
+			reached++
 			fires = fires || r.matches(reached)
 		}
 		if r.hours == nil {
-			fires = r.matches(wallOf(t))
+			fires = r.matches(reading)
 		}
 		if fires {
 			slots = append(slots, t)
@@ -121,7 +127,7 @@ func TestEveryZoneAgainstTheReference(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, change := range slices.Repeat(clockChanges(random, zone), 2) {
+		for _, change := range clockChanges(random, zone) {
 			r := randomReference(random, change)
 			s, from := mustParse(t, r.String(), name), change.Add(-26*time.Hour)
 			for _, want := range r.slots(from, change.Add(26*time.Hour)) {

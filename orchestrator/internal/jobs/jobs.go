@@ -92,7 +92,7 @@ func Start(ctx context.Context, o Options) (*Service, error) {
 		byID: map[string]*job{}, byName: map[string]*job{}, files: map[string]int{},
 		notices: notices{gathering: map[string]bool{}, pushed: map[string]int{}},
 	}
-	s.table = scheduler.NewTimetable(stepStore{s}, NewID)
+	s.table = scheduler.NewTimetable(s.storeStep, NewID)
 	s.config, _, _ = configs.Load(configs.Sources{}) // the defaults always load
 	left, err := s.recover()
 	if err != nil {

@@ -114,14 +114,12 @@ func (s *Service) stored(err error) error {
 	return fmt.Errorf("%w: %w", messaging.ErrDisconnected, err)
 }
 
-// stepStore stores the timetable's changes, together with whatever was set in the job's step before.
-type stepStore struct{ *Service }
-
-func (s stepStore) Save(id string, change scheduler.Change) (err error) {
+// storeStep stores the timetable's decision, together with whatever was set in the job's step before.
+func (s *Service) storeStep(id string, state scheduler.State, skipped []scheduler.Skip) (err error) {
 	j := s.byID[id]
 	step := j.step
-	step.Job, step.Number, step.State = id, step.Number+1, change.State
-	step.Skipped, step.Cron, step.TZ = change.Skipped, j.Cron, j.TZ
+	step.Job, step.Number, step.State = id, step.Number+1, state
+	step.Skipped, step.Cron, step.TZ = skipped, j.Cron, j.TZ
 	if j.position == 0 && j.step.Number > 0 {
 		j.position, err = record.JobSteps.End(s.ctx, s.Bus, id)
 	}
