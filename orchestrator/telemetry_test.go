@@ -18,7 +18,23 @@ import (
 	"coppice/internal/playback"
 )
 
-type collectedSpan struct{ TraceID, SpanID, ParentSpanID, Name string }
+type collectedSpan struct {
+	TraceID, SpanID, ParentSpanID, Name string
+	Attributes                          []struct {
+		Key   string
+		Value struct{ StringValue string }
+	}
+}
+
+// label names a task's span after the task.
+func (s collectedSpan) label() string {
+	for _, a := range s.Attributes {
+		if s.Name == "task" && a.Key == "coppice.task" {
+			return "task " + a.Value.StringValue
+		}
+	}
+	return s.Name
+}
 
 // collector is busy at its first request, and keeps the spans of the others.
 type collector struct {
@@ -132,11 +148,12 @@ func TestARunIsOneTraceAndIsCountedAcrossARestart(t *testing.T) {
 		{id: fail, needs: write, run: echo private; false}]`)
 	var inbox []InboxEntry
 	s.until("the review", func() bool { inbox, _ = s.Inbox(t.Context()); return len(inbox) == 1 })
-	expect("runs_active 1", "inbox_waiting 1", `tasks_total{status="done"} 1`, `tasks_active{status="waiting"} 1`)
+	expect("runs_active 1", "inbox_waiting 1", `tasks_total{status="done"} 1`, `tasks_active{status="waiting"} 1`,
+		`tasks_total{status="failed",reason="command"} 0`)
 	if strings.Contains(scrape(), `{kind="output"} 0`) {
 		t.Error("no tokens were counted")
 	}
-	s.until("the first spans", func() bool { return c.has("task think") })
+	s.until("the first spans", func() bool { return c.has("task") })
 
 	scrape = s.serveMetrics()
 	expect("runs_active 1", "inbox_waiting 1", `tasks_active{status="pending"} 1`)
@@ -155,11 +172,11 @@ func TestARunIsOneTraceAndIsCountedAcrossARestart(t *testing.T) {
 		if names[span.SpanID] != "" || span.TraceID != c.spans[0].TraceID {
 			t.Errorf("%v came twice, or is in another trace", span)
 		}
-		names[span.SpanID] = span.Name
+		names[span.SpanID] = span.label()
 	}
 	var tree []string
 	for _, span := range c.spans {
-		tree = append(tree, names[span.ParentSpanID]+" > "+span.Name)
+		tree = append(tree, names[span.ParentSpanID]+" > "+span.label())
 	}
 	for _, want := range []string{" > run", "run > gate", "run > task fail", "task think > running", "task write > running", "task write > waiting", "task write > queued"} {
 		if !slices.Contains(tree, want) {

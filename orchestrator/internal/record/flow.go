@@ -2,9 +2,6 @@ package record
 
 import "time"
 
-// ReasonDocument is for an agent that kept handing over a document that was not valid.
-const ReasonDocument Reason = "document"
-
 // Flow is a task's part in a workflow.
 type Flow struct {
 	// Inputs holds the task file's inputs, as NAME=value, for the task's commands.

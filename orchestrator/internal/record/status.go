@@ -42,4 +42,12 @@ const (
 	ReasonReview   Reason = "review"
 	// ReasonSystem is for git, the disk or the daemon failing again and again.
 	ReasonSystem Reason = "system"
+	// ReasonDocument is for an agent that kept handing over a document that was not valid.
+	ReasonDocument Reason = "document"
 )
+
+// Reasons lists them all.
+var Reasons = []Reason{
+	ReasonCommand, ReasonConflict, ReasonGate, ReasonSetup, ReasonTimeout, ReasonTurns, ReasonBudget,
+	ReasonModel, ReasonHook, ReasonRemote, ReasonReview, ReasonSystem, ReasonDocument,
+}

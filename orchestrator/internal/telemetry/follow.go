@@ -20,7 +20,7 @@ type openRun struct {
 
 type openTask struct {
 	span           spanID
-	phase          record.Status
+	status         record.Status
 	began, changed time.Time
 }
 
@@ -35,6 +35,9 @@ func (r *Recorder) open(header record.Run) *openRun {
 	if run == nil {
 		run = &openRun{tasks: map[string]*openTask{}, endings: map[string]int{}, gates: map[string]*openGate{}, inbox: map[string][]string{}}
 		r.runs[header.ID] = run
+		for _, status := range runEndings { // so that a job's first failure is an increase
+			r.counts.runs.at(status, header.Job)
+		}
 	}
 	run.Run = header
 	return run
@@ -57,7 +60,7 @@ func (r *Recorder) Recovered(h record.History) {
 		if h.Specs[index].Spawn != nil && state.Started.After(began) {
 			began = state.Started
 		}
-		run.tasks[id] = &openTask{span: run.taskSpan(id), phase: state.Status, began: began, changed: time.Now()}
+		run.tasks[id] = &openTask{span: run.taskSpan(id), status: state.Status, began: began, changed: time.Now()}
 	}
 	for index, ask := range h.Asks {
 		if id := protocol.AskID(run.ID, index); ask.Answer == nil {
@@ -99,16 +102,16 @@ func (r *Recorder) taskChanged(run *openRun, e record.Event) {
 		task = &openTask{span: run.taskSpan(e.ID), began: e.Time}
 		run.tasks[e.ID] = task
 	} else {
-		r.counts.phases.observe(e.Time.Sub(task.changed), string(task.phase))
-		r.emit(run, span{SpanID: newSpanID(), ParentSpanID: task.span, Name: string(task.phase)}, task.changed, e.Time, text("coppice.task", e.ID))
+		r.counts.taskTimes.observe(e.Time.Sub(task.changed), string(task.status))
+		r.emit(run, span{SpanID: newSpanID(), ParentSpanID: task.span, Name: string(task.status)}, task.changed, e.Time, text("coppice.task", e.ID))
 	}
-	if task.phase, task.changed = e.Status, e.Time; !e.Status.Final() {
+	if task.status, task.changed = e.Status, e.Time; !e.Status.Final() {
 		return
 	}
 	delete(run.tasks, e.ID)
 	run.endings[e.ID]++
 	r.counts.tasks.add(1, string(e.Status), string(e.Reason))
-	r.emit(run, span{SpanID: task.span, ParentSpanID: run.rootSpan(), Name: "task " + e.ID, Status: statusOf(e)}, task.began, e.Time,
+	r.emit(run, span{SpanID: task.span, ParentSpanID: run.rootSpan(), Name: "task", Status: statusOf(e)}, task.began, e.Time,
 		text("coppice.task", e.ID), text("coppice.status", e.Status), text("coppice.reason", e.Reason),
 		text("coppice.commit", e.Commit), amount("coppice.cost_usd", e.CostUSD))
 }
@@ -163,7 +166,7 @@ func (r *Recorder) runEnded(run *openRun, e record.Event) {
 // waiting counts the inbox entries for which a task still waits.
 func (run *openRun) waiting() (entries int) {
 	for _, askers := range run.inbox {
-		if slices.ContainsFunc(askers, func(id string) bool { return run.tasks[id] != nil && run.tasks[id].phase == record.Waiting }) {
+		if slices.ContainsFunc(askers, func(id string) bool { return run.tasks[id] != nil && run.tasks[id].status == record.Waiting }) {
 			entries++
 		}
 	}

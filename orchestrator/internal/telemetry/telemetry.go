@@ -14,7 +14,7 @@ import (
 
 // Options describes the daemon.
 type Options struct {
-	// Env may hold OpenTelemetry's variables for headers and the service's name.
+	// Env may hold OpenTelemetry's variables for headers and the resource.
 	Env                 []string
 	Repository, Version string
 	Log                 *log.Logger
