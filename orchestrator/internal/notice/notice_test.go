@@ -47,6 +47,20 @@ func TestWebhook(t *testing.T) {
 	}
 }
 
+func TestARedirectThatDropsTheNoticeIsAnError(t *testing.T) {
+	t.Parallel()
+	for status, arrives := range map[int]bool{http.StatusMovedPermanently: false, http.StatusPermanentRedirect: true} {
+		mux := http.NewServeMux()
+		mux.Handle("/old", http.RedirectHandler("/new", status))
+		mux.HandleFunc("/new", func(http.ResponseWriter, *http.Request) {})
+		server := httptest.NewServer(mux)
+		_, err := Sender{Channels: Channels{Webhook: server.URL + "/old"}}.Send(t.Context(), sample)
+		if server.Close(); (err == nil) != arrives {
+			t.Errorf("after %d: got %v", status, err)
+		}
+	}
+}
+
 func TestProgramsGetTextAsText(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

@@ -51,6 +51,9 @@ func postOnce(ctx context.Context, address string, header http.Header, body []by
 		return errors.Unwrap(err) // always a *url.Error
 	}
 	_ = response.Body.Close() // only the status counts
+	if response.Request.Method != http.MethodPost {
+		return backoff.Permanent(errors.New("the server redirects, which drops the notice; give notify.webhook the final URL"))
+	}
 	if response.StatusCode < http.StatusMultipleChoices {
 		return nil
 	}
