@@ -60,7 +60,7 @@ func readEntries(file *yamlfile.File, o Options) []*entry {
 }
 
 func readEntry(file *yamlfile.File, v yamlfile.Value, in inputs, o Options) *entry {
-	e := &entry{Task: Task{Line: v.Line()}}
+	e := &entry{Task: Task{Line: v.Line()}, inputs: in}
 	fields, ok := v.Fields(allKeys...)
 	given := map[string]bool{}
 	for _, key := range taskKeys {

@@ -80,23 +80,26 @@ func (e *entry) items(tracked func() (tree, error)) ([]string, error) {
 	return items, nil
 }
 
-// template is a task whose prompt and message are cut where an item goes.
+// template is a task whose texts for people and models are cut where an item goes.
 type template struct {
-	task            Task
-	prompt, message []string
-	inputs          inputs
+	task                    Task
+	prompt, message, advice []string
+	inputs                  inputs
 }
 
 func newTemplate(e *entry) template {
-	if e.each == nil {
-		return template{e.Task, []string{e.Prompt}, []string{e.Message}, e.inputs}
+	cut := func(text string) []string {
+		if e.each == nil {
+			return []string{text}
+		}
+		return placeholder.Split(text, -1)
 	}
-	return template{e.Task, placeholder.Split(e.Prompt, -1), placeholder.Split(e.Message, -1), e.inputs}
+	return template{e.Task, cut(e.Prompt), cut(e.Message), cut(e.Contest.Advice), e.inputs}
 }
 
 // fillInputs comes after the cutting, so that neither an input nor an item is read as a placeholder.
 func (t template) fillInputs() {
-	for _, pieces := range [][]string{t.prompt, t.message} {
+	for _, pieces := range [][]string{t.prompt, t.message, t.advice} {
 		for i, piece := range pieces {
 			pieces[i] = t.inputs.fill(piece)
 		}
@@ -107,11 +110,11 @@ func (t template) fillInputs() {
 func (t template) size(items []string) int {
 	fixed := len(t.task.ID) + len(t.task.Run) + len(t.task.Prompt) + len(t.task.Agent) +
 		len(t.task.Model) + len(t.task.Check) + len(t.task.Message)
-	fixed += t.inputs.growth(t.task.Prompt, t.task.Message) + len(t.task.Flow.Schema) + len(t.task.Contest.Advice)
+	fixed += t.inputs.growth(t.task.Prompt, t.task.Message, t.task.Contest.Advice) + len(t.task.Flow.Schema) + len(t.task.Contest.Advice)
 	for _, text := range slices.Concat(t.task.Needs, t.task.Flow.Inputs) {
 		fixed += len(text)
 	}
-	pasted := len(t.prompt) + len(t.message)
+	pasted := len(t.prompt) + len(t.message) + len(t.advice) - 1
 	for _, dir := range t.task.Paths {
 		fixed, pasted = fixed+len(dir), pasted+strings.Count(dir, "{{")
 	}
@@ -124,7 +127,7 @@ func (t template) size(items []string) int {
 
 func (t template) fill(item string) Task {
 	task := t.task
-	task.Prompt, task.Message = strings.Join(t.prompt, item), strings.Join(t.message, item)
+	task.Prompt, task.Message, task.Contest.Advice = strings.Join(t.prompt, item), strings.Join(t.message, item), strings.Join(t.advice, item)
 	if item != "" {
 		task.ID, task.Group, task.Item = task.ID+"/"+item, task.ID, item
 		task.Paths = slices.Clone(task.Paths)

@@ -82,6 +82,7 @@ func (e *entry) readEntrant(fields map[string]yamlfile.Value, o Options) (workfl
 	own := &entry{Task: Task{Runner: e.Runner}} // which decides what models there are
 	for _, key := range taskKeys {
 		if v, has := fields[key]; has && !v.IsNull() {
+			e.inputs.check(key, v)
 			own.set(key, v, o)
 		}
 	}

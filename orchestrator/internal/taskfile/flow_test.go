@@ -1,6 +1,7 @@
 package taskfile_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -26,6 +27,17 @@ tasks:
 	}
 	if tasks, err = parse(`[{id: t, run: 'echo ${{ inputs.a }}', prompt: '{{inputs.a}}'}]`); err != nil || tasks[0].Prompt != "{{inputs.a}}" {
 		t.Errorf("without inputs: %v, %v", tasks, err)
+	}
+}
+
+func TestATestersPromptIsFilledLikeTheTasks(t *testing.T) {
+	t.Parallel()
+	const file = "inputs: {a: {default: pytest}}\ntasks: [{id: t, each: [x], prompt: p, candidates: 2, tester: {prompt: '%s'}}]"
+	if tasks, err := parse(fmt.Sprintf(file, "{{item}} with {{inputs.a}}")); err != nil || tasks[0].Contest.Advice != "x with pytest" {
+		t.Errorf("got %v, %v", tasks, err)
+	}
+	if _, err := parse(fmt.Sprintf(file, "{{inputs.b}}")); err == nil {
+		t.Error("an unknown input was accepted")
 	}
 }
 

@@ -150,14 +150,14 @@ func (in inputs) nonBlank(v yamlfile.Value) string {
 	return filled
 }
 
-// share gives each entry the inputs, and those with a command the variables.
+// share gives the entries that have a command the variables.
 func (in inputs) share(entries []*entry) {
 	var variables []string
 	for _, name := range slices.Sorted(maps.Keys(in)) {
 		variables = append(variables, variable(name)+"="+in[name])
 	}
 	for _, e := range entries {
-		if e.inputs = in; e.Run != "" || e.Check != "" {
+		if e.Run != "" || e.Check != "" {
 			e.Flow.Inputs = variables
 		}
 	}
