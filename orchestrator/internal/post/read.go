@@ -23,12 +23,11 @@ func (o *Office) fetch(_ context.Context, request protocol.FetchRequest) (protoc
 		return len(unread) > 0
 	})
 	fit := min(1, len(unread))
-	for size := 0; fit < len(unread); fit++ {
-		if size == 0 {
-			size = len(unread[0].Framed())
-		}
-		if size += len(unread[fit].Framed()) + len("\n\n"); size > batchBytes {
-			break
+	if len(unread) > 1 {
+		for size := len(unread[0].Framed()); fit < len(unread); fit++ {
+			if size += len("\n\n") + len(unread[fit].Framed()); size > batchBytes {
+				break
+			}
 		}
 	}
 	return protocol.Unread{Messages: unread[:fit], Count: len(unread)}, err
@@ -145,5 +144,25 @@ func (o *Office) empty(ctx context.Context, address record.Address, dryRun bool)
 	if dryRun {
 		return true, nil
 	}
-	return true, record.Mail.Delete(ctx, o.bus, string(address))
+	if err := record.Mail.Delete(ctx, o.bus, string(address)); err != nil {
+		return false, err
+	}
+	o.forget(address)
+	return true, nil
+}
+
+// forget drops what is remembered of a mailbox's messages, as a restart would.
+func (o *Office) forget(address record.Address) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	gone, senders := func(s *stub) bool { return s.To.Address == address }, map[record.Address]bool{}
+	for id, s := range o.stubs {
+		if gone(s) {
+			delete(o.stubs, id)
+			senders[s.from] = true
+		}
+	}
+	for sender := range senders {
+		o.box(sender).sent = slices.DeleteFunc(o.box(sender).sent, gone)
+	}
 }
