@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -137,6 +138,21 @@ func (v Value) Duration() time.Duration {
 		return 0
 	}
 	return d
+}
+
+// JSON returns v and all that it holds as JSON text, with scalars of the types that YAML gives them.
+func (v Value) JSON() string {
+	v.note(func(p *probe) { p.free = true })
+	var data any
+	var text []byte
+	err := v.node.Decode(&data)
+	if err == nil {
+		text, err = json.Marshal(data)
+	}
+	if err != nil {
+		v.Errorf("cannot be read as JSON: %w", err)
+	}
+	return string(text)
 }
 
 func (v Value) number() (float64, bool) {

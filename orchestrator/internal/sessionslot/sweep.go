@@ -44,9 +44,8 @@ func (s *Service) sweep(ctx context.Context) {
 }
 
 func (s *Service) sessionLives(l *loan) bool {
-	return slices.ContainsFunc(s.post.Sessions(), func(session record.Session) bool {
-		return session.Address == l.Address && session.PID == l.PID && session.Live && !session.Elsewhere
-	})
+	session, _ := s.post.Session(l.Address)
+	return session.PID == l.PID && session.Live && !session.Elsewhere
 }
 
 func (s *Service) recall(ctx context.Context, l *loan) error {

@@ -11,14 +11,6 @@ import (
 	"coppice/orchestrator/internal/record"
 )
 
-// outputTools keep things with a run, so a session has none of them.
-func (c Caller) outputTools() []agents.Tool {
-	if c.Attempt == nil && c.Launch != nil {
-		return nil
-	}
-	return []agents.Tool{c.artifactTool(), c.sendUserFile(), c.shareGuide(), c.reportFindings(), c.sendFeedback(), c.endConversation()}
-}
-
 type findingsInput struct {
 	Findings []record.Finding `json:"findings" jsonschema:"At most 32, the worst first. Empty if all is well."`
 	Level    string           `json:"level,omitempty" jsonschema:"Has no effect."`

@@ -1,7 +1,6 @@
 package toolbox
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,10 +12,7 @@ import (
 	"coppice/orchestrator/internal/record"
 )
 
-const (
-	agentsPerPage = 100
-	filesPerAgent = 10
-)
+const filesPerAgent = 10
 
 type listAgentsInput struct {
 	Q      string `json:"q,omitempty" jsonschema:"Keep only the lines that hold this text."`
@@ -32,10 +28,6 @@ func (c Caller) listAgentsTool() agents.Tool {
 }
 
 func (c Caller) listAgents(ctx context.Context, _ agents.Call, in listAgentsInput) (string, error) {
-	first, err := strconv.Atoi(cmp.Or(in.Cursor, "0"))
-	if err != nil || first < 0 {
-		return "", fmt.Errorf("%.40q is not a cursor; leave it out to start from the top", in.Cursor)
-	}
 	entries, err := ask(ctx, c, protocol.Directory, protocol.DirectoryRequest{Latest: true})
 	if err != nil {
 		return "", err
@@ -46,11 +38,7 @@ func (c Caller) listAgents(ctx context.Context, _ agents.Call, in listAgentsInpu
 			lines = append(lines, line)
 		}
 	}
-	lines = lines[min(first, len(lines)):]
-	if more := len(lines) - agentsPerPage; more > 0 {
-		lines = append(lines[:agentsPerPage], fmt.Sprintf("%d more follow from cursor \"%d\".", more, first+agentsPerPage))
-	}
-	return cmp.Or(strings.Join(lines, "\n"), "Nobody is listed."), nil
+	return page(lines, in.Cursor, "Nobody is listed.")
 }
 
 // describe quotes what others wrote, so that it stays on its line.

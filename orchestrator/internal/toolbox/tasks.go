@@ -14,10 +14,7 @@ import (
 	"coppice/orchestrator/internal/record"
 )
 
-const (
-	tasksPerPage    = 100
-	blockersPerTask = 10
-)
+const blockersPerTask = 10
 
 // taskID is a task's name, which models also send as a number.
 type taskID string
@@ -132,20 +129,15 @@ func (c Caller) getTask(ctx context.Context, _ agents.Call, in taskGetInput) (st
 }
 
 func (c Caller) listTasks(ctx context.Context, _ agents.Call, in taskListInput) (string, error) {
-	first, err := strconv.Atoi(cmp.Or(in.Cursor, "0"))
-	if err != nil || first < 0 {
-		return "", fmt.Errorf("%.40q is not a cursor; leave it out to start from the top", in.Cursor)
+	tasks, err := ask(ctx, c, protocol.ListTasks, protocol.ListRequest{})
+	if err != nil {
+		return "", err
 	}
-	all, err := ask(ctx, c, protocol.ListTasks, protocol.ListRequest{})
-	tasks := slices.Concat(
-		slices.DeleteFunc(slices.Clone(all), func(t protocol.ListedTask) bool { return t.Done }),
-		slices.DeleteFunc(all, func(t protocol.ListedTask) bool { return !t.Done }),
-	)[min(first, len(all)):]
-	text := taskLines(tasks[:min(tasksPerPage, len(tasks))])
-	if more := len(tasks) - tasksPerPage; more > 0 {
-		text += fmt.Sprintf("\n%d more follow from cursor \"%d\".", more, first+tasksPerPage)
+	lines := map[bool][]string{}
+	for _, task := range tasks {
+		lines[task.Done] = append(lines[task.Done], taskLine(task))
 	}
-	return cmp.Or(text, "No task is listed."), err
+	return page(slices.Concat(lines[false], lines[true]), in.Cursor, "No task is listed.")
 }
 
 func taskLines(tasks []protocol.ListedTask) string {

@@ -3,8 +3,12 @@
 package toolbox
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"coppice/agents"
 	"coppice/messaging"
@@ -45,6 +49,29 @@ func (c Caller) Tools() []agents.Tool {
 		c.jobTools(),
 		c.outputTools(),
 	)
+}
+
+// outputTools keep things with a run, so a session has none of them.
+func (c Caller) outputTools() []agents.Tool {
+	if c.Attempt == nil && c.Launch != nil {
+		return nil
+	}
+	return []agents.Tool{c.artifactTool(), c.sendUserFile(), c.shareGuide(), c.reportFindings(), c.sendFeedback(), c.endConversation()}
+}
+
+const linesPerPage = 100
+
+// page returns the lines from a cursor on, and says where the next page starts.
+func page(lines []string, cursor, ifNone string) (string, error) {
+	first, err := strconv.Atoi(cmp.Or(cursor, "0"))
+	if err != nil || first < 0 {
+		return "", fmt.Errorf("%.40q is not a cursor; leave it out to start from the top", cursor)
+	}
+	lines = lines[min(first, len(lines)):]
+	if more := len(lines) - linesPerPage; more > 0 {
+		lines = append(lines[:linesPerPage:linesPerPage], fmt.Sprintf(`%d more follow from cursor "%d".`, more, first+linesPerPage))
+	}
+	return cmp.Or(strings.Join(lines, "\n"), ifNone), nil
 }
 
 func ask[Request, Reply any](ctx context.Context, c Caller, to messaging.Endpoint[Request, Reply], request Request) (reply Reply, err error) {
