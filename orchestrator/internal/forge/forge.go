@@ -4,6 +4,7 @@ package forge
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"coppice/internal/proc"
+	"coppice/orchestrator/internal/repository"
 )
 
 const (
@@ -57,10 +59,19 @@ type opened struct {
 	url    string
 }
 
-// Find picks the tool for a remote, to be run in dir, and starts nothing. A host
+// ForRemote returns the forge of a remote of repo, by its name.
+func ForRemote(ctx context.Context, repo *repository.Repo, remote string, env []string, l proc.Launcher) (*Forge, error) {
+	url, err := repo.RemoteURL(ctx, remote)
+	if err != nil {
+		return nil, err
+	}
+	return find(url, env, l, cmp.Or(repo.Root(), repo.CommonDir()))
+}
+
+// find picks the tool for a remote, to be run in dir, and starts nothing. A host
 // named after GitHub or GitLab needs that forge's tool. Any other gets gh if it
 // is installed, else glab.
-func Find(remoteURL string, env []string, l proc.Launcher, dir string) (*Forge, error) {
+func find(remoteURL string, env []string, l proc.Launcher, dir string) (*Forge, error) {
 	host, repository := parseRemote(remoteURL)
 	candidates := []tool{gh, glab}
 	switch {

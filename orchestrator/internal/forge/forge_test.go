@@ -88,7 +88,7 @@ func pathWith(programs ...string) string {
 func newForge(t *testing.T, remote string) (*Forge, func(flag string) string) {
 	t.Helper()
 	dir := t.TempDir()
-	f, err := Find(remote, []string{pathWith("gh", "glab") + "/usr/bin:/bin", "GH_FORCE_TTY=1"}, proc.NewGroup(dir), dir)
+	f, err := find(remote, []string{pathWith("gh", "glab") + "/usr/bin:/bin", "GH_FORCE_TTY=1"}, proc.NewGroup(dir), dir)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -186,13 +186,13 @@ func TestFind(t *testing.T) {
 		{"../r.git", pathWith(), "a pull request needs gh (https://cli.github.com) or glab (https://gitlab.com/gitlab-org/cli)"},
 	} {
 		var got string
-		if f, err := Find(c.remote, strings.Split(c.env, "\n"), nil, ""); err != nil {
+		if f, err := find(c.remote, strings.Split(c.env, "\n"), nil, ""); err != nil {
 			got, _, _ = strings.Cut(err.Error(), " on the PATH")
 		} else {
 			got = f.tool.program + " " + f.repository
 		}
 		if got != c.want {
-			t.Errorf("Find(%q) = %q, want %q", c.remote, got, c.want)
+			t.Errorf("find(%q) = %q, want %q", c.remote, got, c.want)
 		}
 	}
 }

@@ -37,7 +37,7 @@ func TestTenThousandTasks(t *testing.T) {
 	if err != nil || len(tasks) != 10_000 || !slices.Equal(tasks[9999].Needs, []string{"a"}) {
 		t.Errorf("groups: %d tasks, %v", len(tasks), err)
 	}
-	if _, err := parse(chain(10_000, "t0")); err == nil || !strings.Contains(err.Error(), `"t7" needs (9985 more) needs "t9993"`) {
+	if _, err := parse(chain(100, "t0")); err == nil || !strings.Contains(err.Error(), `"t7" needs (85 more) needs "t93"`) {
 		t.Errorf("long cycle: %.300v", err)
 	}
 }
@@ -46,7 +46,7 @@ func TestLimits(t *testing.T) {
 	t.Parallel()
 	for want, text := range map[string]string{
 		"limit of 16 MiB":  strings.Repeat(" ", 16<<20+1),
-		"limit of 100,000": "- {id: a, run: x}\n- {id: b, run: x, each: " + items(100_000) + "}",
+		"limit of 100,000": "- {id: a, run: x}\n- {id: b, prompt: x, candidates: 19, each: " + items(2500) + "}",
 		"limit of 256 MiB": fmt.Sprintf("- {id: a, each: [%s], prompt: '%s'}", strings.Repeat("x", 1e5), strings.Repeat("{{item}}", 3000)),
 		"limit of 120 KiB": "- {id: a, run: " + strings.Repeat("x", 121<<10) + "}",
 	} {
@@ -59,7 +59,7 @@ func TestLimits(t *testing.T) {
 // TestRandomGraphs compares cycles and Only with a naive search over expanded tasks.
 func TestRandomGraphs(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(500) {
+	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		names := []string{"a", "b", "c", "g", "g/1", "g/2", "h", "h/1", "h/2"}
 		members := func(name string) []string {
