@@ -92,7 +92,7 @@ func (s *served) startTasks(request Request, text string) string {
 type daemonLog chan string
 
 func (l daemonLog) Write(line []byte) (int, error) {
-	if _, address, found := strings.Cut(string(line), "metrics are at "); found {
+	if _, address, found := strings.Cut(string(line), "metrics are served at "); found {
 		l <- strings.TrimSpace(address)
 	}
 	return len(line), nil
@@ -113,7 +113,7 @@ func (s *served) serveMetrics() func() string {
 	s.until("the daemon", func() bool { daemon, _ := s.Daemon(ctx); return daemon.Running && len(addresses) > 0 })
 	address := <-addresses
 	return func() string {
-		response, err := http.Get(address)
+		response, err := http.Get(address + "/metrics")
 		s.check(err)
 		defer func() { _ = response.Body.Close() }()
 		page, err := io.ReadAll(response.Body)

@@ -14,6 +14,7 @@ import (
 	"coppice/internal/proc"
 	"coppice/messaging"
 	"coppice/orchestrator/internal/authority"
+	"coppice/orchestrator/internal/httpport"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
 	"coppice/orchestrator/internal/repository"
@@ -68,9 +69,7 @@ type Service struct {
 	stamp    string
 	problems []string
 
-	listener  *trigger.Listener
-	listening string // the setting that listener follows
-	listenErr error
+	triggers httpport.Port
 }
 
 // job is a definition and its progress.
@@ -92,6 +91,7 @@ func Start(ctx context.Context, o Options) (*Service, error) {
 		byID: map[string]*job{}, byName: map[string]*job{}, files: map[string]int{},
 		notices: notices{gathering: map[string]bool{}, pushed: map[string]int{}},
 	}
+	s.triggers = httpport.Port{What: "triggers", Handler: trigger.Handler(deliveries{s}), Log: o.Log}
 	s.table = scheduler.NewTimetable(s.storeStep, NewID)
 	s.config, _, _ = configs.Load(configs.Sources{}) // the defaults always load
 	left, err := s.recover()
@@ -129,9 +129,7 @@ func (s *Service) Close() {
 		return
 	}
 	s.mu.Lock()
-	if s.listener != nil {
-		s.listener.Close()
-	}
+	s.triggers.Close()
 	s.mu.Unlock()
 	s.work.Wait()
 }

@@ -103,8 +103,8 @@ func (j *job) view() protocol.JobView {
 func (s *Service) list(protocol.None) (protocol.JobList, error) {
 	err := s.openDay()
 	list := protocol.JobList{SpentUSD: s.spending.total(), Problems: slices.Clone(s.problems)}
-	if s.listenErr != nil {
-		list.Problems = append(list.Problems, s.listenErr.Error())
+	if _, listenErr := s.triggers.Address(); listenErr != nil {
+		list.Problems = append(list.Problems, listenErr.Error())
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.byName)) {
 		list.Jobs = append(list.Jobs, s.byName[name].view())

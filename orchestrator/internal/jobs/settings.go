@@ -28,8 +28,10 @@ import (
 // refresh follows the configuration's files and the user's trust. While a file
 // has a mistake, the last good settings hold. An error is the store's.
 func (s *Service) refresh() error {
-	defer s.listen()
-	defer func() { s.Configured(s.config) }()
+	defer func() {
+		s.Configured(s.config)
+		s.triggers.Follow(s.config.Cron.Listen)
+	}()
 	stamp := stampOf(append(configs.Files(s.Place.Sources()), s.Place.LedgerPath(), filepath.Join(s.Place.CommonDir, "HEAD")))
 	if stamp == s.stamp {
 		return nil

@@ -126,31 +126,14 @@ func (s *Service) token(request protocol.JobTokenRequest) (reply protocol.JobTri
 		token = []byte(request.Fresh)
 		err = writePrivate(s.tokenFile(j), token)
 	}
-	if reply.Token = string(token); s.listener != nil {
-		reply.URL = "http://" + s.listener.Address + "/jobs/" + url.PathEscape(j.Name)
+	address, listenErr := s.triggers.Address()
+	if reply.Token = string(token); address != "" {
+		reply.URL = "http://" + address + "/jobs/" + url.PathEscape(j.Name)
 	}
-	return reply, errors.Join(err, s.listenErr)
+	return reply, errors.Join(err, listenErr)
 }
 
-// listen keeps the listener as the configuration has it, and tries again for a port that was taken.
-func (s *Service) listen() {
-	address := s.config.Cron.Listen
-	if address == s.listening && s.listenErr == nil {
-		return
-	}
-	if s.listener != nil {
-		s.listener.Close()
-	}
-	known := address == s.listening
-	if s.listener, s.listening, s.listenErr = nil, address, nil; address == "" {
-		return
-	}
-	if s.listener, s.listenErr = trigger.Listen(address, deliveries{s}); s.listenErr != nil && !known {
-		s.Log.Print(s.listenErr)
-	}
-}
-
-// deliveries is the service as the listener sees it.
+// deliveries is the service as HTTP requests reach it.
 type deliveries struct{ *Service }
 
 func (s deliveries) Token(name string) string {

@@ -2,9 +2,7 @@ package telemetry
 
 import (
 	"bytes"
-	"net"
 	"net/http"
-	"strings"
 	"time"
 
 	"coppice/agents"
@@ -87,36 +85,12 @@ func (r *Recorder) Scraped() time.Time {
 	return r.scraped
 }
 
-// listen serves on HOST:PORT, on loopback if the address names no host, and nowhere for "".
-// Calls must not overlap.
-func (r *Recorder) listen(address string) {
-	if address == r.address && !r.listenFailed {
-		return
-	}
-	if r.server != nil {
-		_ = r.server.Close() // a scrape that is cut off is repeated
-	}
-	known := address == r.address
-	if r.server, r.address, r.listenFailed = nil, address, false; address == "" {
-		return
-	}
-	if port := strings.TrimPrefix(address, ":"); !strings.Contains(port, ":") {
-		address = "127.0.0.1:" + port
-	}
-	socket, err := net.Listen("tcp", address)
-	if r.listenFailed = err != nil; r.listenFailed {
-		if !known {
-			r.Log.Print("serve metrics: ", err)
-		}
-		return
-	}
+func (r *Recorder) handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-		_, _ = w.Write(r.scrape())
+		_, _ = w.Write(r.scrape()) // a scrape that is cut off is repeated
 	})
-	server := &http.Server{Handler: mux, ReadTimeout: 30 * time.Second, WriteTimeout: 30 * time.Second, MaxHeaderBytes: 32 << 10}
-	r.server = server
-	go func() { _ = server.Serve(socket) }() // it ends with Close
-	r.Log.Printf("metrics are at http://%s/metrics", socket.Addr())
+	mux.Handle("GET /{$}", http.RedirectHandler("/metrics", http.StatusFound))
+	return mux
 }

@@ -9,10 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"strings"
-	"time"
 )
 
 // MaxBody bounds a request's body.
@@ -35,7 +33,7 @@ type Result struct {
 	Error string `json:"error,omitempty"`
 }
 
-// Jobs is what the listener starts.
+// Jobs is what requests start.
 type Jobs interface {
 	// Token returns "" for a job that has none, or does not exist.
 	Token(job string) string
@@ -43,22 +41,8 @@ type Jobs interface {
 	Deliver(ctx context.Context, request Request) (Result, error)
 }
 
-// Listener serves POST /jobs/NAME.
-type Listener struct {
-	// Address is where it listens.
-	Address string
-	server  *http.Server
-}
-
-// Listen serves on HOST:PORT, or on loopback if the address names no host.
-func Listen(address string, jobs Jobs) (*Listener, error) {
-	if port := strings.TrimPrefix(address, ":"); !strings.Contains(port, ":") {
-		address = "127.0.0.1:" + port
-	}
-	socket, err := net.Listen("tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("listen for triggers: %w", err)
-	}
+// Handler serves POST /jobs/NAME.
+func Handler(jobs Jobs) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /jobs/{name}", func(w http.ResponseWriter, r *http.Request) {
 		r.Body = http.MaxBytesReader(w, r.Body, MaxBody)
@@ -67,13 +51,8 @@ func Listen(address string, jobs Jobs) (*Listener, error) {
 		w.WriteHeader(status)
 		_ = json.NewEncoder(w).Encode(result) // a sender that has left will repeat its request
 	})
-	server := &http.Server{Handler: mux, ReadTimeout: 30 * time.Second, MaxHeaderBytes: 32 << 10}
-	go func() { _ = server.Serve(socket) }() // it ends with Close
-	return &Listener{Address: socket.Addr().String(), server: server}, nil
+	return mux
 }
-
-// Close stops listening, and drops open connections.
-func (l *Listener) Close() { _ = l.server.Close() }
 
 func serve(jobs Jobs, r *http.Request) (int, Result) {
 	body, err := io.ReadAll(r.Body)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
@@ -35,14 +36,8 @@ func (f *fakeJobs) Deliver(_ context.Context, r Request) (Result, error) {
 
 func TestRequests(t *testing.T) {
 	t.Parallel()
-	listener, err := Listen("0", &fakeJobs{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	if !strings.HasPrefix(listener.Address, "127.0.0.1:") {
-		t.Fatalf("listening on %s", listener.Address)
-	}
+	server := httptest.NewServer(Handler(&fakeJobs{}))
+	defer server.Close()
 	const bearer = "Authorization=Bearer " + secret
 	for _, c := range []struct {
 		name, job, headers, body string
@@ -64,7 +59,7 @@ func TestRequests(t *testing.T) {
 		{"paused", "paused", bearer, "", 409},
 		{"not stored", "broken", bearer, "", 503},
 	} {
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+listener.Address+"/jobs/"+c.job, strings.NewReader(c.body))
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, server.URL+"/jobs/"+c.job, strings.NewReader(c.body))
 		if err != nil {
 			t.Fatal(err)
 		}
