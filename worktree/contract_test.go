@@ -93,6 +93,20 @@ func TestContractOfClone(t *testing.T) {
 	holdToContract(t, Clone, dir, false)
 }
 
+// These are the tests that turn on how HEAD, its reflog and locks are stored.
+func TestReftable(t *testing.T) {
+	t.Parallel()
+	user := gittest.New(t, nil)
+	if _, _, err := user.Try("git", "refs", "verify"); err != nil {
+		t.Skip("it needs git 2.47 or newer")
+	}
+	const tests = "^Test(Whatever|ResetCommits|TaskTakes|Scratch$|Hooks|Recover|Dozens|Submodules|Confined(Git|Hooks|Commits|Submodules)|LandingWhile|Remote|APin)"
+	user.Env = append(os.Environ(), "TEST_REF_FORMAT=reftable")
+	if stdout, stderr, err := user.Try(os.Args[0], "-test.run="+tests); err != nil {
+		t.Errorf("%v\n%s%s", err, stdout, stderr)
+	}
+}
+
 func TestAutoPicksByTrying(t *testing.T) {
 	t.Parallel()
 	no := errors.New("no")

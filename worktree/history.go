@@ -32,7 +32,10 @@ func (s *Slot) readHistory(ctx context.Context) (h history, err error) {
 	if !admin.Serves(s.Dir()) || admin.Untouched(h.base) {
 		return h, nil
 	}
-	moves := admin.Moves()
+	moves, err := g.Moves(ctx)
+	if err != nil {
+		return h, err
+	}
 	for _, move := range moves {
 		if move.Committed && !slices.Contains(h.made, move.To) {
 			h.made = append(h.made, move.To)

@@ -100,7 +100,7 @@ func (s *Slot) runHooks(ctx context.Context, w *work) (err error) {
 	if err := g.LoadIndex(ctx, w.tree); err != nil {
 		return err
 	}
-	restoreHead := s.saveAdmin("HEAD", "logs/HEAD")
+	restoreHead := s.saveHead()
 	defer func() { err = errors.Join(err, s.stopProcesses(), restoreHead()) }()
 	if err := errors.Join(disk.Remove(s.site.admin.Path("HEAD.lock")), g.SetHead(ctx, w.history.base)); err != nil {
 		return err

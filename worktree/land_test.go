@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"coppice/internal/gittest"
+	"coppice/worktree/internal/disk"
 )
 
 func TestLandingWhileTheUserWorks(t *testing.T) {
@@ -168,4 +169,17 @@ func TestLandingIsSignedOrWaits(t *testing.T) {
 	r.expectSh("git rev-parse main", r.expect(s, Landed)[1].Commit)
 	r.expectSh("git log --format=raw | grep -c '^gpgsig'", "2")
 	r.expectRuns(1)
+}
+
+func TestAPinDoesNotFailDuringALanding(t *testing.T) {
+	t.Parallel()
+	r := newQueueRig(t, "", nil)
+	r.Git("config", "filter.slow.smudge", "touch "+r.side+"/writing; sleep 1; cat") // longer than git waits for a lock by itself
+	r.Write(".git/info/attributes", "a filter=slow\n")
+	s := r.submit(fileSet{"a": "a"})
+	r.until("the landing", func() bool { return disk.Exists(r.side + "/writing") })
+	if err := r.repo.Pin(t.Context(), "run/1", s[0].Change.Commit); err != nil {
+		t.Error(err)
+	}
+	r.expect(s, Landed)
 }

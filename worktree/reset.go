@@ -105,7 +105,7 @@ func (s *Slot) create(ctx context.Context, want *listing) (err error) {
 // files. It works from our own index, so nothing that a task did to its index matters.
 func (s *Slot) reset(ctx context.Context, want *listing) error {
 	admin, index := s.site.admin, s.site.record(indexFile)
-	if err := errors.Join(admin.Forget(), admin.Link(), disk.Remove(index+".lock"), s.removeLeftovers()); err != nil {
+	if err := errors.Join(s.forgetGit(ctx), admin.Link(), disk.Remove(index+".lock"), s.removeLeftovers()); err != nil {
 		return err
 	}
 	if err := s.expireSetup(ctx); err != nil {
@@ -124,6 +124,10 @@ func (s *Slot) reset(ctx context.Context, want *listing) error {
 		return s.reset(ctx, want) // setup will run again after all, and must find none of its files
 	}
 	return errors.Join(s.restoreSetupFolders(), admin.ClearLog())
+}
+
+func (s *Slot) forgetGit(ctx context.Context) error {
+	return s.repo.git.Checkout(string(s.site.admin), "").Forget(ctx, s.Base())
 }
 
 // resetAll has git look at every file.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strconv"
 
 	"coppice/worktree/internal/disk"
 )
@@ -55,7 +56,7 @@ func (s *Slot) save(ctx context.Context) (restore func(context.Context) error, e
 	if err != nil {
 		return nil, err
 	}
-	restoreAdmin := s.saveAdmin("HEAD", "index", "logs/HEAD")
+	restoreAdmin := s.saveHead("index")
 	return func(ctx context.Context) error {
 		if s.restoreFiles(ctx, index, w.files) != nil {
 			disk.Unlock(s.Dir())
@@ -91,19 +92,20 @@ func (s *Slot) restoreFiles(ctx context.Context, index string, files staged) err
 	return g.Clean(ctx)
 }
 
-// saveAdmin returns a function that puts files of the slot's git directory back as they are now.
-func (s *Slot) saveAdmin(names ...string) (restore func() error) {
+// saveHead returns a function that puts HEAD, its reflog and more files of the slot's git directory back as they are now.
+func (s *Slot) saveHead(more ...string) (restore func() error) {
 	admin := s.site.admin
-	saved := map[string]string{}
-	for _, name := range names {
-		backup := s.site.record("saved-" + shortHash(name))
-		if admin.Serves(s.Dir()) && disk.CopyIndex(admin.Path(name), backup) == nil {
-			saved[name] = backup
+	names := append(admin.HeadFiles(), more...)
+	backups := make([]string, len(names))
+	for i, name := range names {
+		if backup := s.site.record("saved-" + strconv.Itoa(i)); admin.Serves(s.Dir()) && disk.CopyIndex(admin.Path(name), backup) == nil {
+			backups[i] = backup
 		}
 	}
 	return func() (err error) {
-		for name, backup := range saved {
-			if sameContent(backup, admin.Path(name)) {
+		for i, backup := range backups {
+			name := names[i]
+			if backup == "" || sameContent(backup, admin.Path(name)) {
 				continue
 			}
 			// Other git commands may read HEAD at any moment.

@@ -185,7 +185,7 @@ func (s *Slot) finish(ctx context.Context) (c Change, err error) {
 	}
 	// A branch that a slot is on cannot be checked out or deleted by the user.
 	if admin := s.site.admin; admin.Serves(s.Dir()) && !admin.Untouched(s.Base()) {
-		if errors.Join(admin.Forget(), s.checkout("").SetHead(ctx, s.Base())) != nil {
+		if errors.Join(s.forgetGit(ctx), s.checkout("").SetHead(ctx, s.Base())) != nil {
 			err = s.pool.remove(s.site)
 		}
 	}

@@ -113,7 +113,10 @@ func (s *Slot) resetSubmodule(ctx context.Context, at, commit string) (g git.Che
 		if err := g.Borrow(ctx, users, commit); err != nil {
 			return g, false, err
 		}
-		return g, true, errors.Join(g.Detach(ctx, commit), g.Clean(ctx))
+		if err = g.Detach(ctx, commit); err == nil && stale != dir {
+			err = g.Clean(ctx)
+		}
+		return g, true, err
 	}
 	if slices.Contains(s.site.state.Setup.Populated, at) {
 		err = s.forgetSetup() // it was setup that fetched it

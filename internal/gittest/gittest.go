@@ -35,6 +35,9 @@ func New(t testing.TB, files map[string]string, initFlags ...string) *Repo {
 		settings += "[maintenance]\n\tauto = false\n"
 		r.Env = append(r.Env, "GIT_TEST_FSYNC=0")
 	}
+	if format := os.Getenv("TEST_REF_FORMAT"); format != "" {
+		settings += "[init]\n\tdefaultRefFormat = " + format + "\n"
+	}
 	r.Env = slices.Clip(r.Env)
 	r.At(root).Write("home/.gitconfig", settings)
 	r.At(root).Git(append([]string{"init", "-q", "--template=", "-b", "main", "repo"}, initFlags...)...)

@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -21,7 +22,7 @@ type Admin string
 func (r Repo) AddWorktree(ctx context.Context, dir, commit, lockReason string) (Admin, error) {
 	// git would read every other worktree first, so it is asked only where HEAD is not a file, or the name is taken.
 	a := Admin(filepath.Join(r.gitDir, "worktrees", filepath.Base(dir)))
-	if !exists(filepath.Join(r.gitDir, "reftable")) && os.MkdirAll(filepath.Dir(string(a)), 0o777) == nil && os.Mkdir(string(a), 0o777) == nil {
+	if !Admin(r.gitDir).hasTables() && os.MkdirAll(filepath.Dir(string(a)), 0o777) == nil && os.Mkdir(string(a), 0o777) == nil {
 		killpoint.Reach("before-add-worktree")
 		defer killpoint.Reach("after-add-worktree")
 		// Other git commands pass over a until it has its gitdir.
@@ -108,15 +109,22 @@ func (a Admin) MergeHead() string {
 	return head
 }
 
-// Forget removes all that git commands have left in a: locks, the index, half-done
-// merges and rebases, settings and the reflog. The empty reflog makes git log HEAD
-// whatever the user's settings.
-func (a Admin) Forget() error {
+// Forget removes all that git commands have left in a linked worktree's git directory: locks,
+// the index, half-done merges and rebases, settings and the reflog. The empty reflog makes
+// git log HEAD whatever the user's settings. HEAD stays, or goes to commit.
+func (r Repo) Forget(ctx context.Context, commit string) error {
+	a := Admin(r.gitDir)
+	if filepath.Base(filepath.Dir(r.gitDir)) != "worktrees" {
+		return fmt.Errorf("%q is not a linked worktree's git directory", r.gitDir)
+	}
 	entries, err := os.ReadDir(string(a))
 	for _, entry := range entries {
-		if !slices.Contains([]string{"HEAD", "gitdir", "commondir", "locked", "modules", "reftable", "logs"}, entry.Name()) {
+		if !slices.Contains([]string{"HEAD", "gitdir", "commondir", "locked", "modules", tableFolder, "logs"}, entry.Name()) {
 			err = errors.Join(err, os.RemoveAll(a.Path(entry.Name())))
 		}
+	}
+	if err == nil && a.hasTables() {
+		err = r.restartTables(ctx, commit)
 	}
 	return errors.Join(err, a.ClearLog())
 }
@@ -147,9 +155,12 @@ type Move struct {
 }
 
 // Moves returns HEAD's reflog, oldest first.
-func (a Admin) Moves() []Move {
-	var moves []Move
-	for line := range strings.Lines(a.read("logs/HEAD")) {
+func (r Repo) Moves(ctx context.Context) (moves []Move, err error) {
+	a, log := Admin(r.gitDir), ""
+	if a.hasTables() {
+		log, err = r.tableLog(ctx)
+	}
+	for line := range strings.Lines(log + a.read("logs/HEAD")) { // the file also has a sandbox's moves
 		ids, why, _ := strings.Cut(line, "\t")
 		f := strings.Fields(ids)
 		if len(f) < 2 || !IsID(f[0]) || !IsID(f[1]) {
@@ -161,7 +172,7 @@ func (a Admin) Moves() []Move {
 		}
 		moves = append(moves, move)
 	}
-	return moves
+	return moves, err
 }
 
 var committing = regexp.MustCompile(`^(commit|cherry-pick|revert|am)\b|^[^:]*\((pick|reword|edit|squash|fixup|continue|merge)\):|: Merge made by`)

@@ -80,6 +80,8 @@ var (
 	plumbingEnv = []string{"LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never", "GIT_OPTIONAL_LOCKS=0"}
 	// plumbingConfig keeps git from starting anything that outlives the call.
 	plumbingConfig = []string{"gc.auto=0", "maintenance.auto=false", "core.fsmonitor=false", "submodule.recurse=false"}
+	// In a reftable repository all refs share one lock, which a landing holds while it writes files.
+	patientConfig = []string{"reftable.lockTimeout=30000"}
 	// durableConfig syncs what git by default leaves to the page cache.
 	durableConfig = []string{"core.fsync=loose-object,reference", "core.fsyncMethod=batch"}
 )
@@ -109,7 +111,7 @@ func (r Repo) command(c call) proc.Command {
 			args = append(args, "--work-tree="+r.workTree)
 		}
 	}
-	config := slices.Clone(plumbingConfig)
+	config := slices.Concat(plumbingConfig, patientConfig)
 	if !c.hooks {
 		config = append(config, "core.hooksPath=/dev/null")
 	}

@@ -141,7 +141,7 @@ func (r Repo) mainWorkTree(ctx context.Context, gitDir string) (string, error) {
 func (r Repo) AwaitLocks(branch string, holders []Holder) error {
 	// Editors and prompts take the index lock all the time, for a moment.
 	const patience, pause = 200 * time.Millisecond, 10 * time.Millisecond
-	locks := []string{r.branchLock(branch)}
+	locks := []string{r.branchLock(branch), filepath.Join(r.gitDir, tableList+".lock")}
 	for _, h := range holders {
 		locks = append(locks, h.ownLocks()...)
 	}

@@ -19,7 +19,7 @@ type marks struct{ Head, Index mark }
 
 type mark struct{ Shared, Private string }
 
-var headFiles = []string{"HEAD", "logs/HEAD", "MERGE_HEAD"}
+var headFiles = []string{"HEAD", "logs/HEAD", "MERGE_HEAD", tableList}
 
 // fingerprint reads only the ends of files: an index ends in its checksum, and a reflog grows.
 func fingerprint(dir string, names ...string) string {

@@ -24,7 +24,7 @@ func (c Checkout) Borrow(ctx context.Context, from Repo, sample string) error {
 		format = "sha256"
 	}
 	maker := Repo{launcher: c.launcher, env: c.env, workTree: c.workTree}
-	if _, err := maker.do(ctx, call{args: []string{"init", "--quiet", "--template=", "--separate-git-dir=" + c.gitDir, "--object-format=" + format}, write: "init"}); err != nil {
+	if _, err := maker.do(ctx, call{args: []string{"init", "--quiet", "--template=", "--separate-git-dir=" + c.gitDir, "--object-format=" + format}, write: "init", env: plainRefs}); err != nil {
 		return err
 	}
 	err := c.readObjectsOf(from)
@@ -40,6 +40,9 @@ func (c Checkout) Borrow(ctx context.Context, from Repo, sample string) error {
 	}
 	return c.CopyRefs(ctx, from, "+refs/remotes/*:refs/remotes/*", "+refs/tags/*:refs/tags/*")
 }
+
+// plainRefs keeps refs in files, which is what Mirror can copy.
+var plainRefs = []string{"GIT_DEFAULT_REF_FORMAT=files"}
 
 const alternatesFile = "objects/info/alternates"
 
