@@ -16,9 +16,6 @@ import (
 // testStrategy is that of every slot in these tests.
 func testStrategy() Strategy { return Strategy(cmp.Or(os.Getenv("TEST_STRATEGY"), "reuse")) }
 
-// raceDetector says that the tests were built with -race.
-var raceDetector bool
-
 // contract matches the tests that every strategy must pass. The long tables run one step at a time,
 // so the race detector would find nothing new in them. There, and outside CI, they are left to reuse.
 func contract() string {
@@ -26,7 +23,7 @@ func contract() string {
 	if os.Getenv("CI") != "" {
 		tests += "|Dozens"
 	}
-	if os.Getenv("CI") != "" && !raceDetector {
+	if os.Getenv("CI") != "" && !gittest.RaceDetector {
 		tests += "|Processes|LowDisk|Whatever|WorktreeInclude|Layouts|AnyBytes|LineEnd|LFS|Submodule|Hooks|Confined"
 	}
 	return "^Test(" + tests + ")"

@@ -9,9 +9,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
-
 	"coppice/internal/killpoint"
+	"coppice/worktree/internal/disk"
 	"coppice/worktree/internal/git"
 )
 
@@ -35,14 +34,7 @@ func (l *lander) record(m git.BranchMove, holders []git.Holder) error {
 	}
 	killpoint.Reach("before-record-landing")
 	defer killpoint.Reach("after-record-landing")
-	if err := renameio.WriteFile(l.intentFile(m.Branch), content, 0o600, renameio.WithTempDir(l.dir)); err != nil {
-		return err
-	}
-	dir, err := os.Open(l.dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return disk.Replace(l.intentFile(m.Branch), content)
 }
 
 func forgetIntent(file string) error {

@@ -3,14 +3,11 @@ package worktree
 import (
 	"bytes"
 	"encoding/gob"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
-
-	"github.com/google/renameio/v2"
 
 	"coppice/internal/killpoint"
 	"coppice/worktree/internal/disk"
@@ -124,7 +121,6 @@ func readRecord[T siteState | leaseRecord | imageState](file string) (record T, 
 	return record, nil
 }
 
-// writeRecord replaces file at once, and returns when that would survive a power cut.
 func writeRecord[T siteState | leaseRecord | imageState](file string, record T) error {
 	killpoint.Reach("before-record-" + filepath.Base(file))
 	defer killpoint.Reach("after-record-" + filepath.Base(file))
@@ -132,12 +128,5 @@ func writeRecord[T siteState | leaseRecord | imageState](file string, record T) 
 	if err := gob.NewEncoder(&content).Encode(record); err != nil {
 		return err
 	}
-	if err := renameio.WriteFile(file, content.Bytes(), 0o600, renameio.WithTempDir(filepath.Dir(file))); err != nil {
-		return err
-	}
-	folder, err := os.Open(filepath.Dir(file))
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return disk.Replace(file, content.Bytes())
 }

@@ -9,6 +9,9 @@ import (
 	"coppice/internal/proc"
 )
 
+// RaceDetector says that the tests were built with -race, which slows them and finds nothing in work that has one goroutine.
+var RaceDetector bool
+
 // Folder returns dir, which need not be a repository, for writing and reading files.
 func Folder(t testing.TB, dir string) *Repo { return &Repo{Dir: dir, t: t} }
 

@@ -195,3 +195,8 @@ func (s *sessions) under(marker string, table []process) map[int]bool {
 
 // Alive reports whether a process exists and is no zombie.
 func Alive(pid int) bool { return Birth(pid) != "" }
+
+// hasMarker reports whether a variable of a NUL-separated environment starts with marker.
+func hasMarker(environ []byte, marker string) bool {
+	return strings.Contains("\x00"+string(environ), "\x00"+marker)
+}

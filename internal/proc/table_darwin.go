@@ -41,3 +41,12 @@ func Birth(pid int) string {
 	}
 	return strconv.FormatInt(row.Proc.P_starttime.Nano(), 10)
 }
+
+// describe returns nothing for a process that is gone.
+func describe(pid int) (parent int, name string) {
+	row, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return 0, ""
+	}
+	return int(row.Eproc.Ppid), unix.ByteSliceToString(row.Proc.P_comm[:])
+}

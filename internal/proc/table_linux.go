@@ -1,9 +1,9 @@
 package proc
 
 import (
-	"bytes"
 	"encoding/binary"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -91,21 +91,40 @@ func procFolders() (folders []procFolder, err error) {
 
 // Birth tells a process from others that have had its id. It is "" for one that is gone, or a zombie.
 func Birth(pid int) string {
-	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat") // unreadable means gone
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	if len(fields) <= statStarted || fields[statState] == "Z" {
-		return ""
+	if _, fields, alive := readStat(pid); alive {
+		return fields[statStarted]
 	}
-	return fields[statStarted]
+	return ""
+}
+
+// readStat takes a process that cannot be read, and a zombie, for gone.
+func readStat(pid int) (name string, fields []string, alive bool) {
+	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	_, rest, _ := strings.Cut(string(stat), "(")
+	end := strings.LastIndexByte(rest, ')')
+	fields = strings.Fields(rest[end+1:])
+	return rest[:max(end, 0)], fields, len(fields) > statEnvEnd && fields[statState] != "Z"
+}
+
+// describe returns nothing for a process that is gone.
+func describe(pid int) (parent int, name string) {
+	name, fields, alive := readStat(pid)
+	if !alive {
+		return 0, ""
+	}
+	parent, _ = strconv.Atoi(fields[statParent])
+	// A script goes by its own name, and is a shell all the same.
+	if program, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/exe"); isShell(filepath.Base(program)) {
+		return parent, "sh"
+	}
+	return parent, name
 }
 
 func readProcess(pid int, marker string, since int64) (p process, start int64, alive bool) {
-	dir := "/proc/" + strconv.Itoa(pid)
 	// A process in the middle of exec shows no environment for a moment.
 	for range 50 {
-		stat, err := os.ReadFile(dir + "/stat")
-		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-		if err != nil || len(fields) <= statEnvEnd || fields[statState] == "Z" {
+		_, fields, alive := readStat(pid)
+		if !alive {
 			return p, 0, false
 		}
 		p.pid = pid
@@ -115,7 +134,7 @@ func readProcess(pid int, marker string, since int64) (p process, start int64, a
 		if fields[statMemory] == "0" || start < since { // a kernel thread, nearly gone, or of no interest
 			break
 		}
-		environ, err := os.ReadFile(dir + "/environ")
+		environ, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
 		p.marked = hasMarker(environ, marker)
 		cleared := fields[statEnvEnd] != "0" && fields[statEnvStart] == fields[statEnvEnd]
 		if err != nil || len(environ) > 0 || cleared {

@@ -4,6 +4,8 @@ import (
 	"math/bits"
 	"math/rand/v2"
 	"testing"
+
+	"coppice/internal/gittest"
 )
 
 // set holds up to 64 changes; a tree is the set of changes in it.
@@ -95,6 +97,9 @@ func TestEveryPlacementOfThreeAmong64(t *testing.T) {
 			for a := range 64 {
 				for b := range a {
 					for d := range b {
+						if gittest.RaceDetector && (a+b+d)%16 != 0 {
+							continue
+						}
 						bad := setOf(a, b, d)
 						m := (&model{red: anyOf(bad), names: func(tree set) []int { return c.names(tree & bad) }}).search(t, 64)
 						if m.blamed != bad || m.tip != ^bad {

@@ -1,0 +1,5 @@
+//go:build race
+
+package gittest
+
+func init() { RaceDetector = true }

@@ -1,5 +1,0 @@
-//go:build race
-
-package worktree
-
-func init() { raceDetector = true }
