@@ -4,6 +4,7 @@
 package yamlfile
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -64,6 +65,8 @@ func Parse(name string, data []byte, limit int) (*File, error) {
 	f := &File{name: name, root: &yaml.Node{Kind: yaml.ScalarNode, Tag: nullTag, Line: 1}}
 	switch {
 	case !f.checkText(string(text)):
+	case bytes.HasPrefix(text, []byte("//")), bytes.HasPrefix(text, []byte("/*")): // YAML would take all that follows for one text
+		f.Errorf(1, `JSON has no comments; remove this one, or start it with "#" as YAML does`)
 	case json.Valid(text): // the YAML parser refuses some of JSON's escapes and tabs
 		f.parseJSON(text)
 	default:

@@ -95,6 +95,7 @@ func TestRefused(t *testing.T) {
 		{"b: 1\na: [ -f x ] && y", "f:2: ", "in quotes"},
 		{"b: 1\na: [ -f x ]", "f:2: ", "in quotes"},
 		{"b: 1\na: Fix #12 first", "f:2: ", "in quotes"},
+		{"// note\n{\"a\":\"x\"}", "f:1: ", "no comments"},
 		{"```yaml\na: x\n```", "f:1: ", "code fence"},
 		{"a:\u00a0x\nb: y", "f:1: ", "no-break space"},
 		{"a:\u00a0x\n\nb: y", "f:1: ", "no-break space"},
