@@ -62,6 +62,11 @@ func (c Config) Serving(run Config) Config {
 	c.Parallel, c.Retries, c.Protected = run.Parallel, run.Retries, run.Protected
 	c.Review, c.Reflection = run.Review, run.Reflection
 	c.Aliases, c.Models = slices.Concat(c.Aliases, run.Aliases), slices.Concat(c.Models, run.Models)
+	for _, runner := range run.Runners { // its model is the run's to choose, but not its command
+		if runner.Model != "" {
+			c.Runners = append(slices.Clip(c.Runners), Runner{Name: runner.Name, Model: runner.Model})
+		}
+	}
 	// A rule that a person typed is part of what they submit. One from a file counts by this machine's trust.
 	typed := slices.DeleteFunc(slices.Clone(run.Permissions.Allow), func(r Rule) bool { return r.Source != "--allow" })
 	c.Permissions = Permissions{

@@ -33,7 +33,7 @@ func (c *Client) serve(ctx context.Context, logTo io.Writer, idleExit time.Durat
 		Access: member.Access, Movable: member.movable, TakeOver: takeOver,
 		CommonDir: c.repo.CommonDir(), Dir: c.mainCheckout(), Env: c.options.Env, Build: buildOf(executable, nil),
 		Strategy: c.strategy(), IdleExit: idleExit, Log: log.New(logTo, "", log.LstdFlags),
-		JobsPlace: c.jobsPlace(c.options.Env), DraftFiring: c.draftFiring,
+		JobsPlace: c.jobsPlace(c.options.Env), DraftFiring: c.draftFiring, Machine: c.hostMachine(ctx, idleExit > 0),
 	})
 	if errors.Is(err, daemon.ErrRunning) {
 		return badInput(err)

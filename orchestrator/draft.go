@@ -147,6 +147,6 @@ func (d *draft) startRequest(ctx context.Context) (none protocol.StartRequest, e
 	if d.settings.Config.Gate == "" {
 		d.notices = append(d.notices, "no gate is set, so changes land untested")
 	}
-	d.run.Root = d.place.Root
+	d.run.Root, d.settings.Clone = d.place.Root, d.home.Clone()
 	return protocol.StartRequest{Run: d.run, Settings: d.settings, Specs: d.specs, Notices: d.notices, Env: d.options.Env}, ctx.Err()
 }

@@ -29,7 +29,11 @@ func (c *Client) draftFiring(ctx context.Context, f jobs.Firing) (protocol.Start
 	if err := d.lacksKey(d.specs, f.Env); err != nil {
 		return protocol.StartRequest{}, jobs.MissingKey(err)
 	}
-	return d.startRequest(ctx)
+	request, err := d.startRequest(ctx)
+	if !f.Job.Declared {
+		request.Settings.Clone = f.Job.Clone
+	}
+	return request, err
 }
 
 // jobsPlace has the main checkout, since a job outlives any linked one.

@@ -10,6 +10,7 @@ import (
 
 	"coppice/configs"
 	"coppice/internal/proc"
+	"coppice/messaging"
 	"coppice/orchestrator/internal/jobs"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
@@ -55,7 +56,12 @@ func (c *Client) AddJob(ctx context.Context, request JobRequest) (Job, error) {
 	if err := c.checkJobFile(ctx, job, d.taskFile != nil); err != nil {
 		return Job{}, err
 	}
-	view, err := call(ctx, c, protocol.PutJob, protocol.PutJobRequest{Job: job, Replace: request.Replace, Env: env})
+	var view protocol.JobView
+	err = c.withBus(ctx, func(bus *messaging.Bus) (err error) {
+		job.Clone = c.home.Clone() // which the first connection to a cluster makes
+		view, err = protocol.PutJob.Call(ctx, bus, protocol.PutJobRequest{Job: job, Replace: request.Replace, Env: env})
+		return err
+	})
 	if err != nil {
 		return Job{}, err
 	}

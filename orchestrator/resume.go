@@ -54,7 +54,7 @@ func (c *Client) Resume(ctx context.Context, request ResumeRequest) (run string,
 	if err := d.reconfigure(history.Settings); err != nil {
 		return "", err
 	}
-	d.settings.Inputs = history.Settings.Inputs
+	d.settings.Inputs, d.settings.Clone = history.Settings.Inputs, d.home.Clone()
 	if err := d.reaim(ctx, history); err != nil {
 		return "", err
 	}

@@ -8,16 +8,18 @@ import (
 	"log"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"coppice/agents"
+	"coppice/internal/proc"
 	"coppice/internal/sandbox"
 	"coppice/messaging"
+	"coppice/orchestrator/internal/authority"
 	"coppice/orchestrator/internal/courier"
 	"coppice/orchestrator/internal/daemon"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
-	"coppice/orchestrator/internal/worker"
 	"coppice/worktree"
 )
 
@@ -50,12 +52,10 @@ func (c *Client) Work(ctx context.Context, o WorkerOptions, logTo io.Writer) err
 	if s.config.Worker, err = s.config.Worker.With(o.Parallel, o.Labels, o.Gates); err != nil {
 		return badInput(err)
 	}
-	machine := &worker.Machine{Place: c.place, Config: s.config}
+	machine := &authority.Machine{Place: c.place, Config: s.config, HasSandbox: true}
 	if err := sandbox.Available(ctx, c.procs, c.options.Env); err != nil {
+		machine.HasSandbox = false
 		c.options.Warn("there is no sandbox, so models' commands that are not read-only will ask, and checks and gates run unconfined: " + err.Error())
-	} else {
-		box := s.config.Sandbox
-		machine.Confine = &worktree.Confinement{Domains: box.Domains, Writable: c.place.Expand(box.Writable), Hidden: c.place.Expand(box.Hidden)}
 	}
 	bus, err := messaging.Connect(c.place.Access(s.config))
 	if err != nil {
@@ -69,6 +69,21 @@ func (c *Client) Work(ctx context.Context, o WorkerOptions, logTo io.Writer) err
 		return badInput(err)
 	}
 	return err
+}
+
+// hostMachine returns what reads the orchestrator's own settings, as a worker in its main checkout would have them.
+// A daemon that a command started does not lend that command's permissions to others.
+func (c *Client) hostMachine(ctx context.Context, onDemand bool) func() (authority.Machine, error) {
+	host := &Client{options: c.options, procs: c.procs, repo: c.repo, home: c.home}
+	if onDemand {
+		host.options.Env = proc.Without(c.options.Env, "COPPICE_PERMISSION_MODE", "COPPICE_ALLOW")
+	}
+	host.place = c.jobsPlace(host.options.Env)
+	hasSandbox := sync.OnceValue(func() bool { return sandbox.Available(ctx, c.procs, c.options.Env) == nil })
+	return func() (authority.Machine, error) {
+		s, err := host.load(c.options.Flags)
+		return authority.Machine{Place: host.place, Config: s.config, HasSandbox: hasSandbox()}, err
+	}
 }
 
 // Worker is a process that takes tasks in a cluster.

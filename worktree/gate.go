@@ -11,10 +11,17 @@ import (
 	"coppice/worktree/internal/git"
 )
 
+func (g Gate) slotEnv() []string {
+	if g.SlotEnv != nil {
+		return g.SlotEnv
+	}
+	return g.Env
+}
+
 // key is equal for gates that test alike. It leaves out what tells only where a command was typed.
 func (g Gate) key() string {
 	env := map[string]string{}
-	for _, variable := range proc.Without(g.Env, "PWD", "OLDPWD", "SHLVL", "_") {
+	for _, variable := range proc.Without(g.slotEnv(), "PWD", "OLDPWD", "SHLVL", "_") {
 		name, _, _ := strings.Cut(variable, "=")
 		env[name] = variable
 	}

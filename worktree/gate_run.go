@@ -84,7 +84,7 @@ func (b *batch) describeFailure(what string, err error) (headline string, failed
 func (b *batch) inGateSlot(ctx context.Context, commit string, entries []*entry, log io.Writer, use func(*Slot) error) error {
 	note := func(text string) { b.report(entries, Progress{Kind: Note, Text: text}) }
 	slot, err := b.acquire(ctx, Lease{
-		Commit: commit, Env: b.gate.Env, Setup: b.gate.Setup, Log: log, Waiting: note, Confine: b.gate.Confine, Strategy: b.gate.Strategy,
+		Commit: commit, Env: b.gate.slotEnv(), Setup: b.gate.Setup, Log: log, Waiting: note, Confine: b.gate.Confine, Strategy: b.gate.Strategy,
 	})
 	if err != nil {
 		return err

@@ -28,6 +28,8 @@ type Gate struct {
 	Regenerate []Regenerate
 	// Env is the environment of git and of every command.
 	Env []string
+	// SlotEnv, unless nil, replaces Env in the gate's slots.
+	SlotEnv []string `cbor:"-" json:"-"`
 	// Confine, unless nil, is the sandbox for all these commands on a model's change.
 	Confine *Confinement
 	// Strategy is that of the gate's slots.

@@ -10,7 +10,6 @@ import (
 
 	"coppice/configs"
 	"coppice/messaging"
-	"coppice/orchestrator/internal/engine"
 	"coppice/orchestrator/internal/jobs"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
@@ -183,22 +182,6 @@ func (d *daemon) ownEnv(ctx context.Context) []string {
 		}
 	}
 	return o.env
-}
-
-// host is nil without a cluster.
-func (d *daemon) host() *engine.Host {
-	if d.office == nil {
-		return nil
-	}
-	config, _ := d.JobsPlace.Settings() // fleet reports a broken file
-	return &engine.Host{Place: d.JobsPlace, Config: config, MayLand: d.office.lease.Hold, Owns: func(root string) bool {
-		repo, err := OpenRepo(context.Background(), root, d.Env, d.procs)
-		if err != nil {
-			return false
-		}
-		defer repo.Close()
-		return repo.CommonDir() == d.CommonDir
-	}}
 }
 
 // clone is "" without a cluster.

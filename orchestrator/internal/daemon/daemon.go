@@ -52,6 +52,8 @@ type Options struct {
 	// and TakeOver lets this one do so even where the target was not on a remote.
 	Access            messaging.Access
 	Movable, TakeOver bool
+	// Machine reads the settings under which it serves runs from other clones.
+	Machine func() (authority.Machine, error)
 }
 
 type daemon struct {
@@ -187,7 +189,7 @@ func (d *daemon) work(ctx context.Context) (err error) {
 	d.startTelemetry()
 	defer d.telemetry.Close()
 	d.engine, err = engine.Start(ctx, engine.Options{
-		Host: d.host(), Telemetry: d.telemetry, Cluster: cluster,
+		Telemetry: d.telemetry, Cluster: cluster,
 		Bus: d.bus, Repo: d.repo, Pool: d.pool, Procs: d.procs, Mail: d.post, Env: d.Env, QueueDir: d.home.path("queue"), Abort: d.end,
 	})
 	if err != nil {

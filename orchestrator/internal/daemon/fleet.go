@@ -13,12 +13,15 @@ func (d *daemon) fleet(ctx context.Context) (*engine.Cluster, *worker.Membership
 	if !d.bus.Clustered() {
 		return nil, nil, nil
 	}
-	config, err := d.JobsPlace.Settings()
+	machine, err := d.Machine()
 	if err != nil {
 		return nil, nil, err
 	}
-	config.Worker.Gates = false // those that it is to run need no worker
-	own := &worker.Membership{Worker: offerOf("", d.Build.Version, config.Worker), Courier: courier.Courier{Bus: d.bus, Repo: d.repo}}
-	env := func() []string { return d.ownEnv(ctx) }
-	return &engine.Cluster{Own: own.Name, Courier: own.Courier, Env: env}, own, courier.Bundles.Create(ctx, d.bus)
+	offer := offerOf("", d.Build.Version, machine.Config.Worker)
+	offer.Gates = false // those that it is to run need no worker
+	own := &worker.Membership{Worker: offer, Courier: courier.Courier{Bus: d.bus, Repo: d.repo}}
+	return &engine.Cluster{
+		Own: own.Name, Clone: d.clone(), Courier: own.Courier, MayLand: d.office.lease.Hold,
+		Env: func() []string { return d.ownEnv(ctx) }, Machine: machine, Reload: d.Machine,
+	}, own, courier.Bundles.Create(ctx, d.bus)
 }

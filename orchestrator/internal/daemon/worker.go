@@ -16,6 +16,7 @@ import (
 	"coppice/configs"
 	"coppice/internal/proc"
 	"coppice/messaging"
+	"coppice/orchestrator/internal/authority"
 	"coppice/orchestrator/internal/courier"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/repository"
@@ -33,7 +34,7 @@ const handBackTime = 20 * time.Second
 type WorkerOptions struct {
 	Bus     *messaging.Bus
 	Dir     string
-	Machine *worker.Machine
+	Machine *authority.Machine
 	Name    string
 	Version string
 	// Hurry ends the wait for the tasks that are under way.
@@ -98,7 +99,7 @@ func Work(ctx context.Context, o WorkerOptions) error {
 		Worker: offerOf(o.Name, o.Version, o.Machine.Config.Worker), Courier: courier.Courier{Bus: o.Bus, Repo: repo}, Machine: o.Machine,
 	}
 	member.Succeeds = home.succeed(member.Name)
-	w, err := worker.Start(life, worker.Options{Bus: o.Bus, Repo: repo, Pool: pool, Supplies: o.Machine.Supplies, Log: o.Log, Member: member})
+	w, err := worker.Start(life, worker.Options{Bus: o.Bus, Repo: repo, Pool: pool, Log: o.Log, Member: member})
 	if err == nil {
 		err = o.untilDrained(ctx, w)
 		end()

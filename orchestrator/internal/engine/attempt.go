@@ -74,6 +74,7 @@ func (e *Engine) attemptFinished(result protocol.Result) (protocol.None, error) 
 	if t == nil {
 		return protocol.None{}, errOldAttempt
 	}
+	worker := t.seat.on
 	e.endLease(t)
 	e.spend(t, result.Usage)
 	if t.Unpinned = result.Unpinned; !t.Unpinned {
@@ -98,7 +99,7 @@ func (e *Engine) attemptFinished(result protocol.Result) (protocol.None, error) 
 	case result.Outcome == protocol.Finished:
 		e.offer(t)
 	case result.Outcome == protocol.Declined:
-		e.declined(t, result.Detail)
+		e.declined(t, worker, result.Detail)
 	case result.Outcome == protocol.Rejected:
 		e.sendBack(t, record.Failure(result.Reason, result.Detail), rejectionFeedback(result))
 	case result.Outcome == protocol.Paused:
@@ -113,7 +114,8 @@ func (e *Engine) attemptFinished(result protocol.Result) (protocol.None, error) 
 
 func (e *Engine) endLease(t *task) {
 	delete(t.run.running, t)
-	t.unseat()
+	delete(t.run.waiting, t)
+	e.unseat(t)
 	for _, w := range t.waits {
 		w.abandon()
 	}

@@ -12,7 +12,7 @@ import (
 // advance starts whatever the last steps made possible, and concludes runs.
 func (e *Engine) advance() {
 	if e.fleet != nil {
-		e.countRoom()
+		e.offerRoom()
 		defer e.giveOrders()
 	}
 	for _, r := range slices.Collect(maps.Keys(e.touched)) {
@@ -52,15 +52,9 @@ func (e *Engine) admit(t *task) {
 // dispatch fills the run's free places: first with agents whose wait is
 // over, then with ready tasks. It reports whether it ended a task.
 func (e *Engine) dispatch(r *run) (endedOne bool) {
-	places := r.config.Parallel
-	for t := range r.running {
-		if len(t.waits) == 0 {
-			places--
-		}
-	}
-	for t := range r.running {
+	places := r.config.Parallel - len(r.running) + len(r.waiting)
+	for t := range r.waiting {
 		if e.endWaits(t, places > 0 && t.seat.on.hasRoom()) {
-			t.seat.on.occupy()
 			places--
 		}
 	}

@@ -27,7 +27,6 @@ type Engine struct {
 	queue *worktree.Queue
 	mail  *post.Office
 	env   []string
-	host  *Host
 	meter *telemetry.Recorder
 
 	mu         sync.Mutex
@@ -35,7 +34,7 @@ type Engine struct {
 	wake       chan struct{}
 	jobs       sync.WaitGroup
 	collecting sync.Mutex
-	supplies   sync.Map   // Supplies by run id
+	supplies   sync.Map   // authority.Supplies by run id
 	answering  sync.Mutex // guards unanswered
 	unanswered []record.TaskRef
 	oldMail    sync.Once
@@ -65,8 +64,6 @@ type Options struct {
 	Mail  *post.Office
 	// Env is the daemon's. After a restart it serves a sleeper that is due before any command has come.
 	Env []string
-	// Host is nil without a cluster.
-	Host *Host
 	// Telemetry is told of all that is stored.
 	Telemetry *telemetry.Recorder
 	// QueueDir holds the merge queue's files.
@@ -80,7 +77,7 @@ type Options struct {
 // Start recovers what an earlier daemon left, and works until ctx ends.
 func Start(ctx context.Context, o Options) (*Engine, error) {
 	e := &Engine{
-		ctx: ctx, abort: o.Abort, bus: o.Bus, repo: o.Repo, procs: o.Procs, mail: o.Mail, env: o.Env, host: o.Host, meter: o.Telemetry,
+		ctx: ctx, abort: o.Abort, bus: o.Bus, repo: o.Repo, procs: o.Procs, mail: o.Mail, env: o.Env, meter: o.Telemetry,
 		wake: make(chan struct{}, 1), fleet: newFleet(o.Cluster),
 		headers: map[string]record.Run{}, active: map[string]*run{}, touched: map[*run]bool{},
 		submitted: map[string]*task{}, lines: map[worktree.Target]*line{}, alarms: alarms{tasks: map[*task]bool{}},
@@ -88,7 +85,7 @@ func Start(ctx context.Context, o Options) (*Engine, error) {
 	var err error
 	e.queue, err = worktree.NewQueue(ctx, o.Pool, o.QueueDir, worktree.QueueEvents{
 		Decided:    func(outcomes []worktree.Outcome) { e.post(func() { e.decided(outcomes) }) },
-		MayLand:    o.Host.mayLand,
+		MayLand:    e.mayLand,
 		Progressed: func(progress worktree.Progress) { e.post(func() { e.progressed(progress) }) },
 	})
 	if err != nil {

@@ -87,18 +87,23 @@ func (e *Engine) peek(ctx context.Context, ref record.AttemptRef) (worktree.Chan
 type judge struct {
 	*Engine
 	variables []string
+	confine   *worktree.Confinement
 }
 
 func (e *Engine) judgeOf(r *run) worktree.Judge {
 	if e.fleet == nil || len(r.config.GateLabels) == 0 {
 		return nil
 	}
-	return judge{e, r.JobVariables()}
+	j := judge{Engine: e, variables: r.JobVariables()}
+	if r.config.GateSandbox {
+		j.confine = r.confine
+	}
+	return j
 }
 
 // Try implements worktree.Judge. A gate whose worker is lost starts again on another.
 func (j judge) Try(ctx context.Context, gate worktree.Gate, t worktree.Trial, log io.Writer, note func(string)) (worktree.TrialResult, error) {
-	trial := &protocol.TrialErrand{Trial: t, Command: gate.Command, Timeout: gate.Timeout, Setup: gate.Setup, Variables: j.variables}
+	trial := &protocol.TrialErrand{Trial: t, Command: gate.Command, Timeout: gate.Timeout, Setup: gate.Setup, Variables: j.variables, Confine: j.confine}
 	for {
 		var joined chan struct{}
 		by, report, err := j.sendOn(ctx, func(errand *protocol.Errand) *member {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"coppice/configs"
 	"coppice/messaging"
+	"coppice/orchestrator/internal/authority"
 	"coppice/orchestrator/internal/courier"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
@@ -27,6 +29,12 @@ type Cluster struct {
 	// Own names the daemon's own worker, which shares its repository and its runs' environments.
 	Own     string
 	Courier courier.Courier
+	// Clone is the orchestrator's. Machine is the last of its settings that Reload could read.
+	Clone   string
+	Machine authority.Machine
+	Reload  func() (authority.Machine, error)
+	// MayLand returns nil only while no other orchestrator can be landing.
+	MayLand func(context.Context) error
 	// Env returns the daemon's environment, with the keys that it keeps.
 	Env func() []string
 }
@@ -183,6 +191,8 @@ func (e *Engine) grant(t *task) protocol.Grant {
 	lease, _ := e.claim(t.ref()) // it is leased, and not claimed
 	if !t.seat.on.own {
 		lease.Config, lease.Confine, lease.Root = configs.Config{}.Serving(lease.Config), nil, ""
+	} else if t.run.host != nil {
+		t.run.host.Fit(&lease)
 	}
 	return protocol.Grant{Attempt: t.ref(), Lease: lease, Variables: t.run.JobVariables()}
 }
@@ -256,6 +266,7 @@ func (e *Engine) rejoinFleet(env []string) {
 				m := e.fleet.member(t.Worker)
 				m.tasks[t], r.running[t], t.claimed, t.activity = true, true, true, "working"
 				t.seat.on, t.seat.held = m, true
+				e.countBusy(m, 1)
 			}
 		}
 		if len(r.running) > 0 && r.repo == nil {

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"coppice/configs"
 	"coppice/messaging"
@@ -12,44 +11,37 @@ import (
 	"coppice/worktree"
 )
 
-// Host is the orchestrator's machine in a cluster, where a run may have been drafted, or begun, on another.
-type Host struct {
-	// Place has the main checkout.
-	Place authority.Place
-	// Config is the last of Place's that could be read.
-	Config configs.Config
-	// Owns reports whether a folder is a checkout of this very clone.
-	Owns func(root string) bool
-	// MayLand returns nil only while no other orchestrator can be landing.
-	MayLand func(context.Context) error
-}
-
-func (h *Host) mayLand(ctx context.Context) error {
-	if h == nil {
+func (e *Engine) mayLand(ctx context.Context) error {
+	if e.fleet == nil {
 		return nil
 	}
-	return h.MayLand(ctx)
+	return e.fleet.MayLand(ctx)
 }
 
-// settle replaces the paths of another machine in a run, and keeps this one's secrets out of its sandbox.
-// The keys are this machine's, so it alone says where they go.
-func (h *Host) settle(r *run) {
-	if h == nil {
-		return
+// machine returns the orchestrator's settings as they are now.
+func (f *fleet) machine() authority.Machine {
+	if machine, err := f.Reload(); err == nil { // commands here report a broken file
+		f.Machine = machine
 	}
-	if config, err := h.Place.Settings(); err == nil { // commands here report a broken file
-		h.Config = config
+	return f.Machine
+}
+
+// host makes a run from another clone a guest of this machine, as it is of any worker.
+// The keys are this machine's, so for every run it alone says where they go.
+func (f *fleet) host(r *run) {
+	machine := f.machine()
+	r.config.Providers, r.config.Search = machine.Config.Providers, machine.Config.Search
+	if r.host = nil; r.clone != f.Clone {
+		r.host, r.Root, r.config.Plugins = &machine, machine.Place.Root, machine.Config.Plugins
 	}
-	own := h.Config
-	r.config.Providers, r.config.Search = own.Providers, own.Search
-	if r.Root != h.Place.Root && (r.Root == "" || !h.Owns(r.Root)) {
-		r.Root, r.config.Plugins = h.Place.Root, own.Plugins
+}
+
+// FitGate returns the gate as this machine runs it for whoever has sent a request.
+func (e *Engine) FitGate(ctx context.Context, gate worktree.Gate) (worktree.Gate, error) {
+	if !messaging.FromCluster(ctx) {
+		return gate, nil
 	}
-	if r.confine != nil {
-		confine := *r.confine
-		confine.Hidden = slices.Concat(confine.Hidden, h.Place.Expand(own.Sandbox.Hidden))
-		r.confine = &confine
-	}
+	return ask(e, func() (worktree.Gate, error) { return e.fleet.machine().FitGate(gate, nil), nil })
 }
 
 // reaim makes the origin of a run from another clone a commit that this one has.
@@ -86,7 +78,7 @@ func remoteOf(config configs.Config) string {
 // catchUp learns what a predecessor in another clone has landed, and makes the run's own branch again if that held nothing yet.
 // Where either fails, the queue says what is wrong before it lands anything.
 func (e *Engine) catchUp(r *run, fetched map[worktree.Target]bool) {
-	if e.host == nil {
+	if e.fleet == nil {
 		return
 	}
 	if target := (worktree.Target{Branch: r.Target, Remote: remoteOf(r.config)}); !fetched[target] {

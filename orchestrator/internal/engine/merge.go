@@ -64,6 +64,9 @@ func (r *run) gate() worktree.Gate {
 	for _, rule := range r.config.Regenerate {
 		gate.Regenerate = append(gate.Regenerate, worktree.Regenerate{Paths: rule.Paths, Run: rule.Run})
 	}
+	if r.host != nil {
+		return r.host.FitGate(gate, r.JobVariables())
+	}
 	return gate
 }
 

@@ -71,32 +71,23 @@ func (m *member) has(labels []string) bool {
 // hasRoom is true without a cluster, where m is nil.
 func (m *member) hasRoom() bool { return m == nil || m.busy < m.Parallel }
 
-// occupy counts a task that has set to work.
-func (m *member) occupy() {
+// countBusy adds to the tasks at work on a worker, which is nil without a cluster.
+func (e *Engine) countBusy(m *member, more int) {
 	if m != nil {
-		m.busy++
+		m.busy += more
+		e.fleet.roomier = e.fleet.roomier || more < 0
 	}
 }
 
-// countRoom begins a round. If a worker has gained room, every run may be able to use it.
-func (e *Engine) countRoom() {
+// offerRoom begins a round. If a worker has gained room, every run may be able to use it.
+func (e *Engine) offerRoom() {
 	f := e.fleet
-	for _, m := range f.members {
-		before := m.busy
-		m.busy = 0
-		for t := range m.tasks {
-			if len(t.waits) == 0 {
-				m.busy++
-			}
-		}
-		f.roomier = f.roomier || m.busy < before
-	}
 	if !f.roomier {
 		return
 	}
 	f.roomier = false
 	for _, r := range e.active {
-		if len(r.waitlists) > 0 || len(r.running) > 0 {
+		if len(r.waitlists) > 0 || len(r.waiting) > 0 {
 			e.touch(r)
 		}
 	}
@@ -165,13 +156,16 @@ func (e *Engine) seatOn(m *member, t *task) {
 		t.Worker = ""
 	}
 	m.tasks[t], m.stirred, t.seat.on, t.seat.held, t.seat.checkpoints = true, true, m, false, 0
-	m.occupy()
+	e.countBusy(m, 1)
 	e.lease(t)
 }
 
 // unseat frees the place of a task whose lease has ended.
-func (t *task) unseat() {
+func (e *Engine) unseat(t *task) {
 	if m := t.seat.on; m != nil {
+		if len(t.waits) == 0 {
+			e.countBusy(m, -1)
+		}
 		delete(m.tasks, t)
 		t.seat.on, m.stirred = nil, true
 	}
@@ -187,8 +181,8 @@ func (e *Engine) cancel(t *task) {
 }
 
 // declined has a task wait for another worker than the one that lacks a key, a type or a program for it.
-func (e *Engine) declined(t *task, why string) {
-	t.run.waitlistOf(t).declined[t.Worker] = why
+func (e *Engine) declined(t *task, by *member, why string) {
+	t.run.waitlistOf(t).declined[by.Name] = why
 	t.Status, t.Worker = record.Pending, ""
 	e.admit(t)
 }

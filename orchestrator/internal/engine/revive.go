@@ -65,10 +65,7 @@ func (e *Engine) hasConversation(ctx context.Context, ref record.TaskRef) (bool,
 }
 
 // Env implements post.Agents.
-func (e *Engine) Env(run string) []string {
-	env, _ := e.Supplies(run)
-	return env
-}
+func (e *Engine) Env(run string) []string { return e.Supplies(run).Env }
 
 // Mailed implements post.Agents.
 func (e *Engine) Mailed(ctx context.Context, m record.Message, request protocol.SendRequest) error {

@@ -9,6 +9,7 @@ import (
 	"coppice/agents"
 	"coppice/configs"
 	"coppice/messaging"
+	"coppice/orchestrator/internal/authority"
 	"coppice/orchestrator/internal/record"
 	"coppice/orchestrator/internal/repository"
 	"coppice/worktree"
@@ -19,6 +20,7 @@ type run struct {
 	record.Run
 	config  configs.Config
 	confine *worktree.Confinement
+	clone   string
 	asks    []record.Ask
 	tasks   []*task
 	notices []record.Notice
@@ -37,6 +39,8 @@ type run struct {
 	env  []string
 	repo *repository.Repo
 	kits []func() (*agents.Kit, error)
+	// host is set for a run from another clone, which has only the authority that this machine gives.
+	host *authority.Machine
 	// borrowedEnv is set while the environment is only that of the command that recovered the run.
 	borrowedEnv bool
 	seeksEnv    bool              // for a sleeper that is due
@@ -45,6 +49,7 @@ type run struct {
 	graph
 	ready      []*task              // may start when there is a place
 	running    map[*task]bool       // hold a lease
+	waiting    map[*task]bool       // those of them that have waits
 	waitlists  map[demand]*waitlist // in a cluster, the ready tasks
 	parked     []*task              // wait for a red target to move
 	unfinished int
@@ -79,8 +84,10 @@ type task struct {
 
 func newRun(h record.History) *run {
 	r := &run{
-		Run: h.Run, stored: h.Run, config: h.Settings.Config, confine: h.Settings.Confine, asks: h.Asks, notices: h.Notices, position: h.Position,
-		dirty: map[*task]bool{}, shown: map[*task]bool{}, running: map[*task]bool{}, epoch: time.Now().UnixNano(), version: 1, reports: h.Reports,
+		Run: h.Run, stored: h.Run, config: h.Settings.Config, confine: h.Settings.Confine, clone: h.Settings.Clone,
+		asks: h.Asks, notices: h.Notices, position: h.Position,
+		dirty: map[*task]bool{}, shown: map[*task]bool{}, running: map[*task]bool{}, waiting: map[*task]bool{},
+		epoch: time.Now().UnixNano(), version: 1, reports: h.Reports,
 	}
 	for index, spec := range h.Specs {
 		r.link(&task{spec: spec, State: h.States[index], run: r, index: index, version: 1, told: h.States[index].Status})
@@ -129,7 +136,7 @@ func (e *Engine) setSpec(t *task, spec record.Spec) {
 }
 
 func (e *Engine) configure(r *run, settings record.Settings) {
-	r.config, r.confine, r.unstored.Settings = settings.Config, settings.Confine, &settings
+	r.config, r.confine, r.clone, r.unstored.Settings = settings.Config, settings.Confine, settings.Clone, &settings
 	e.touch(r)
 }
 

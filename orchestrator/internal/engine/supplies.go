@@ -2,33 +2,29 @@ package engine
 
 import (
 	"slices"
-	"sync"
 
-	"coppice/agents"
-	"coppice/internal/proc"
 	"coppice/orchestrator/internal/authority"
 )
 
-type supplies struct {
-	env []string
-	kit func() (*agents.Kit, error)
-}
-
-// Supplies returns what the local worker needs for an active run, which is never
-// stored. The user's files are read when kit is first called.
-func (e *Engine) Supplies(run string) (env []string, kit func() (*agents.Kit, error)) {
+// Supplies returns what the daemon's own worker needs for an active run.
+func (e *Engine) Supplies(run string) authority.Supplies {
 	value, _ := e.supplies.Load(run)
-	s, _ := value.(supplies)
-	return s.env, s.kit
+	supplies, _ := value.(authority.Supplies)
+	return supplies
 }
 
 func (e *Engine) setEnv(r *run, env []string) {
-	e.host.settle(r)
-	env = proc.MarkKeys(slices.Concat(env, r.JobVariables()), r.config.KeyVariables())
-	place, config := authority.Place{Root: r.Root, CommonDir: e.repo.CommonDir(), Env: env}, r.config
-	kit := sync.OnceValues(func() (*agents.Kit, error) { return place.Kit(config) })
-	r.env, r.repo, r.kits = env, e.repo.WithEnv(env), append(r.kits, kit)
-	e.supplies.Store(r.ID, supplies{env, kit})
+	if e.fleet != nil {
+		e.fleet.host(r)
+	}
+	var supplies authority.Supplies
+	if r.host != nil {
+		supplies = r.host.Supplies(r.host.Config.Serving(r.config), env, r.JobVariables())
+	} else {
+		supplies = authority.Place{Root: r.Root, CommonDir: e.repo.CommonDir(), Env: slices.Concat(env, r.JobVariables())}.Supplies(r.config)
+	}
+	r.env, r.repo, r.kits = supplies.Env, e.repo.WithEnv(supplies.Env), append(r.kits, supplies.Kit)
+	e.supplies.Store(r.ID, supplies)
 	e.touch(r)
 }
 

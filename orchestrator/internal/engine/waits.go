@@ -12,7 +12,10 @@ type wait struct {
 }
 
 func (e *Engine) beginWait(t *task, w wait, activity string) {
-	t.waits, t.Clashed = append(t.waits, w), false
+	if len(t.waits) == 0 {
+		e.countBusy(t.seat.on, -1)
+	}
+	t.waits, t.Clashed, t.run.waiting[t] = append(t.waits, w), false, true
 	if e.leaveLine(t); t.spec.Judges != nil {
 		e.leaveLine(t.parent())
 	}
@@ -26,7 +29,7 @@ func (t *task) waitsForPerson() bool {
 // endWaits answers the calls whose wait is over. The last answer sets the agent
 // to work again, so that one waits for a place. It reports taking one.
 func (e *Engine) endWaits(t *task, placeFree bool) (tookPlace bool) {
-	if len(t.waits) == 0 || t.Halt != nil {
+	if t.Halt != nil {
 		return false
 	}
 	var still []wait
@@ -38,6 +41,8 @@ func (e *Engine) endWaits(t *task, placeFree bool) (tookPlace bool) {
 		}
 	}
 	if t.waits = still; len(still) == 0 {
+		delete(t.run.waiting, t)
+		e.countBusy(t.seat.on, 1)
 		e.show(t, "working")
 	}
 	return len(still) == 0

@@ -108,6 +108,9 @@ func (s *Service) testTogether(life context.Context, request protocol.TogetherRe
 	if len(changes) == 0 {
 		return result, nil
 	}
+	if request.Gate, err = s.Engine.FitGate(ctx, request.Gate); err != nil {
+		return result, err
+	}
 	if !result.ByModel {
 		request.Gate.Confine = nil
 	}

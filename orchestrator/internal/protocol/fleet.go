@@ -115,6 +115,8 @@ type TrialErrand struct {
 	Timeout   time.Duration  `json:"timeout"`
 	Setup     worktree.Setup `json:"setup"`
 	Variables []string       `json:"variables"`
+	// Confine is set if the run asks for a sandbox.
+	Confine *worktree.Confinement `json:"confine"`
 }
 
 // ErrandReport says how an errand went. Gone is set if the attempt has no worktree.

@@ -45,6 +45,8 @@ type Lease struct {
 	// Awaited is set when somebody will be given the result, which for a command is the end of its output.
 	Awaited bool   `json:"awaited"`
 	Root    string `json:"root"`
+	// Guest is set for a run from another clone than the worker's, which the worker may turn down.
+	Guest bool `json:"guest"`
 	// Contest is set for a trial, and for a task that has chosen among candidates.
 	Contest Contest `json:"contest"`
 }

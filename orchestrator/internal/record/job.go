@@ -47,6 +47,8 @@ type Job struct {
 	// Flags is as in Settings.
 	Flags map[string][]string `json:"overrides,omitempty"`
 
+	// Clone is where a person added the job, on a cluster.
+	Clone string `json:"clone,omitempty"`
 	// Author is nil for a person's job. Declared is set for one from the repository's file.
 	Author   *Author `json:"author,omitempty"`
 	Declared bool    `json:"declared,omitempty"`

@@ -42,6 +42,8 @@ type Settings struct {
 	Flags map[string][]string `json:"overrides,omitempty"`
 	// Inputs holds those that the task file was given.
 	Inputs map[string]string `json:"inputs,omitempty"`
+	// Clone is where the run was started or last resumed, on a cluster. In any other it has only the authority that that one gives.
+	Clone string `json:"clone,omitempty"`
 	// Confine is nil when the run uses no sandbox.
 	Confine *worktree.Confinement `json:"confine,omitempty"`
 }

@@ -10,6 +10,7 @@ import (
 
 	"coppice/agents"
 	"coppice/internal/proc"
+	"coppice/orchestrator/internal/authority"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
 	"coppice/orchestrator/internal/repository"
@@ -25,13 +26,15 @@ type attempt struct {
 	ref    record.AttemptRef
 	cancel context.CancelCauseFunc
 
-	env        []string
-	repo       *repository.Repo
-	kit        *agents.Kit
-	kind       agents.Type
-	runner     *agents.Runner // nil for the built-in loop
-	transcript *transcript
-	result     protocol.Result
+	supplies authority.Supplies
+	// env has the keys, which slotEnv may lack.
+	env, slotEnv []string
+	repo         *repository.Repo
+	kit          *agents.Kit
+	kind         agents.Type
+	runner       *agents.Runner // nil for the built-in loop
+	transcript   *transcript
+	result       protocol.Result
 
 	editing editing
 
@@ -55,16 +58,15 @@ type setback struct {
 func (s *setback) Error() string { return s.detail }
 
 func (a *attempt) run(ctx context.Context) protocol.Result {
-	env, loadKit := a.Supplies(a.ref.Run)
-	a.env = slices.Concat(env, []string{
+	variables := append([]string{
 		"COPPICE_RUN=" + a.ref.Run, "COPPICE_TASK=" + a.Spec.ID, "COPPICE_AGENT=" + a.Spec.ID, "COPPICE_ITEM=" + a.Spec.Item,
-	})
-	a.env = append(a.env, a.Spec.Flow.Inputs...)
+	}, a.Spec.Flow.Inputs...)
 	if len(a.Needs) > 0 {
-		a.env = append(a.env, "COPPICE_RESULTS="+a.results())
+		variables = append(variables, "COPPICE_RESULTS="+a.results())
 	}
-	a.repo, a.result.Attempt = a.Repo.WithEnv(a.env), a.ref
-	err := a.prepare(ctx, loadKit)
+	a.env, a.slotEnv = slices.Concat(a.supplies.Env, variables), slices.Concat(a.supplies.CommandEnv, variables)
+	a.repo, a.result.Attempt = a.Repo.WithEnv(a.slotEnv), a.ref
+	err := a.prepare(ctx)
 	if err == nil {
 		err = a.work(ctx)
 	}
@@ -75,9 +77,9 @@ func (a *attempt) run(ctx context.Context) protocol.Result {
 	return a.result
 }
 
-func (a *attempt) prepare(ctx context.Context, loadKit func() (*agents.Kit, error)) (err error) {
+func (a *attempt) prepare(ctx context.Context) (err error) {
 	if a.Spec.ByModel() {
-		if err := a.equip(loadKit); err != nil {
+		if err := a.equip(a.supplies.Kit); err != nil {
 			return &setback{protocol.Failed, record.ReasonModel, err.Error()}
 		}
 	}
@@ -94,7 +96,7 @@ func (a *attempt) prepare(ctx context.Context, loadKit func() (*agents.Kit, erro
 	log := a.newCommandLog(ctx, "")
 	defer log.Close()
 	lease := worktree.Lease{
-		Commit: start, Target: a.Landing, Subject: a.Spec.Subject, Env: a.env, Log: log, Waiting: a.tell,
+		Commit: start, Target: a.Landing, Subject: a.Spec.Subject, Env: a.slotEnv, Log: log, Waiting: a.tell,
 		Setup:    worktree.Setup{Command: a.Config.Setup, Inputs: a.Config.SetupInputs},
 		Strategy: worktree.Strategy(a.Config.Worktrees.Strategy), Paths: a.Spec.Paths, ReadOnly: !a.keepsWork() && !a.isTrial(), Apart: a.Spec.Flow.Role != "",
 	}

@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"coppice/internal/proc"
 	"coppice/messaging"
@@ -51,13 +50,9 @@ func (w *Worker) try(ctx context.Context, trial protocol.TrialErrand, log *proc.
 	if _, err := w.obtain(ctx, trial.Commit, worktree.Target{}); err != nil {
 		return worktree.TrialResult{}, err
 	}
-	m := w.member.Machine
-	gate := worktree.Gate{
-		Command: trial.Command, Timeout: trial.Timeout, Setup: trial.Setup,
-		Env: slices.Concat(m.env(), trial.Variables), Strategy: worktree.Strategy(m.Config.Worktrees.Strategy),
-	}
-	if trial.ByModel && m.Config.GateSandbox && m.Config.PermissionMode != bypass {
-		gate.Confine = m.Confine
+	gate := w.member.Machine.FitGate(worktree.Gate{Command: trial.Command, Timeout: trial.Timeout, Setup: trial.Setup, Confine: trial.Confine}, trial.Variables)
+	if gate.Env = gate.SlotEnv; !trial.ByModel {
+		gate.Confine = nil
 	}
 	w.Log.Printf("gate: testing %.10s", trial.Commit)
 	return w.Pool.Try(ctx, gate, trial.Trial, log)

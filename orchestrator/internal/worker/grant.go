@@ -31,12 +31,7 @@ func (w *Worker) carryOut(ctx, own context.Context, grant protocol.Grant) {
 	w.mu.Unlock()
 	defer w.forget(a)
 
-	var result protocol.Result
-	if w.remote() {
-		result = a.runRemotely(own, grant.Variables)
-	} else {
-		result = a.run(own)
-	}
+	result := a.runGranted(own, grant.Variables)
 	if result.Outcome == protocol.Cancelled { // unless the task was stopped, another worker carries it on
 		result.Outcome, result.Detail = protocol.Mishap, "it was interrupted on the worker "+w.member.Name
 	}
@@ -45,27 +40,34 @@ func (w *Worker) carryOut(ctx, own context.Context, grant protocol.Grant) {
 	}
 }
 
-func (a *attempt) runRemotely(ctx context.Context, variables []string) protocol.Result {
-	a.Log.Printf("%s/%s: starting", a.ref.Run, a.Spec.ID)
-	machine := a.member.Machine
-	defer machine.enter(a.ref.Run, &a.Lease, variables)()
+func (a *attempt) runGranted(ctx context.Context, variables []string) protocol.Result {
+	if machine := a.member.Machine; machine == nil {
+		a.supplies = a.Supplies(a.ref.Run)
+	} else {
+		a.Log.Printf("%s/%s: starting", a.ref.Run, a.Spec.ID)
+		machine.Fit(&a.Lease)
+		var leave func()
+		a.supplies, leave = a.member.guests.enter(a.ref.Run, machine.Supplies(a.Config, machine.Place.Env, variables))
+		defer leave()
+	}
 	if err := a.mayServe(); err != nil {
 		return protocol.Result{Attempt: a.ref, Outcome: protocol.Declined, Detail: err.Error()}
 	}
-	a.Landing = a.target.Mirror()
-	if err := a.obtainInputs(ctx); err != nil {
-		return protocol.Result{Attempt: a.ref, Outcome: protocol.Mishap, Detail: err.Error()}
+	if a.remote() {
+		a.Landing = a.target.Mirror()
+		if err := a.obtainInputs(ctx); err != nil {
+			return protocol.Result{Attempt: a.ref, Outcome: protocol.Mishap, Detail: err.Error()}
+		}
 	}
 	return a.run(ctx)
 }
 
-// mayServe says what this machine lacks for the task's agent.
+// mayServe says what this machine lacks for the agent of a run from another clone.
 func (a *attempt) mayServe() error {
-	if a.Spec.Prompt == "" {
+	if a.Spec.Prompt == "" || !a.Guest {
 		return nil
 	}
-	env, loadKit := a.Supplies(a.ref.Run)
-	if err := a.equip(loadKit); err != nil {
+	if err := a.equip(a.supplies.Kit); err != nil {
 		return err
 	}
 	runner, err := a.kit.Runners().Find(a.runnerName())
@@ -73,10 +75,10 @@ func (a *attempt) mayServe() error {
 	case err != nil:
 		return err
 	case runner != nil:
-		_, err = runner.Locate(env)
+		_, err = runner.Locate(a.supplies.Env)
 		return err
 	}
-	return a.kit.Models().CheckKey(a.model(), env)
+	return a.kit.Models().CheckKey(a.model(), a.supplies.Env)
 }
 
 // finish reports a result, and on a remote worker lets go of the work once the orchestrator has it.

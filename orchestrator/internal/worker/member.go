@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"coppice/messaging"
+	"coppice/orchestrator/internal/authority"
 	"coppice/orchestrator/internal/courier"
 	"coppice/orchestrator/internal/protocol"
 )
@@ -25,13 +26,14 @@ type Membership struct {
 	Succeeds string
 	Courier  courier.Courier
 	// Machine is nil for the daemon's own worker, which has Options.Supplies and the orchestrator's repository.
-	Machine *Machine
+	Machine *authority.Machine
 }
 
 // member polls for orders. All that it knows of the orchestrator comes in replies.
 type member struct {
 	Membership
-	tips tips
+	tips   tips
+	guests guests
 
 	mu    sync.Mutex
 	holds map[string]*held
@@ -52,7 +54,10 @@ type held struct {
 }
 
 func newMember(m *Membership) *member {
-	return &member{Membership: *m, holds: map[string]*held{}, repoll: func() {}, drained: make(chan struct{}), refused: make(chan error, 1)}
+	return &member{
+		Membership: *m, guests: guests{runs: map[string]*guest{}}, holds: map[string]*held{},
+		repoll: func() {}, drained: make(chan struct{}), refused: make(chan error, 1),
+	}
 }
 
 // join starts to poll. Every other request of a remote worker's waits until there is an orchestrator to answer it.

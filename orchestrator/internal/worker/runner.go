@@ -12,6 +12,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 
 	"coppice/agents"
+	"coppice/internal/proc"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
 	"coppice/worktree"
@@ -72,6 +73,11 @@ func (a *attempt) handOver(agent *agents.Agent) {
 		return
 	}
 	agent.Runner, agent.Model = a.runner, a.Spec.Model
+	if a.Guest { // the slot's environment lacks the keys, and the runner needs its own
+		withheld := slices.DeleteFunc(proc.Without(a.env, "PWD", "TMPDIR"), func(variable string) bool { return slices.Contains(a.slotEnv, variable) })
+		agent.Runner = new(*a.runner)
+		agent.Runner.Env = append(withheld, a.runner.Env...)
+	}
 	if !a.kind.ReadOnly {
 		agent.Scratch = a.slot.Scratch
 	}

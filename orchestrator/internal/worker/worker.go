@@ -10,6 +10,7 @@ import (
 
 	"coppice/agents"
 	"coppice/messaging"
+	"coppice/orchestrator/internal/authority"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
 	"coppice/orchestrator/internal/repository"
@@ -23,8 +24,8 @@ type Options struct {
 	Bus  *messaging.Bus
 	Repo *repository.Repo
 	Pool *worktree.Pool
-	// Supplies returns the environment for a run's commands and models, and what loads its kit.
-	Supplies func(run string) (env []string, kit func() (*agents.Kit, error))
+	// Supplies serves the daemon's own worker.
+	Supplies func(run string) authority.Supplies
 	Log      *log.Logger
 	// Member is nil without a cluster.
 	Member *Membership
@@ -79,6 +80,7 @@ func (w *Worker) accept(ctx context.Context, ref record.AttemptRef) {
 		defer w.forget(a)
 		var err error
 		if a.Lease, err = protocol.Claim.Call(ctx, w.Bus, ref); err == nil {
+			a.supplies = w.Supplies(ref.Run)
 			_, err = protocol.Finish.Call(ctx, w.Bus, a.run(attemptCtx))
 		}
 		if _, refused := errors.AsType[messaging.Refusal](err); err != nil && !refused && ctx.Err() == nil {

@@ -1,4 +1,4 @@
-package worker
+package authority
 
 import (
 	"reflect"
@@ -9,7 +9,6 @@ import (
 	"coppice/configs"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
-	"coppice/worktree"
 )
 
 func TestALeaseGetsNoMoreThanTheMachineGives(t *testing.T) {
@@ -25,7 +24,7 @@ func TestALeaseGetsNoMoreThanTheMachineGives(t *testing.T) {
 			Permissions: configs.Permissions{Allow: []configs.Rule{{Text: "Bash", Source: ".coppice.yaml:1"}, typed}, Deny: []configs.Rule{denied}},
 		},
 	}
-	(&Machine{Config: own, Confine: &worktree.Confinement{}}).fit(&lease)
+	Machine{Config: own, HasSandbox: true}.Fit(&lease)
 
 	want := own
 	want.Gate, want.Permissions = "make test", configs.Permissions{Allow: []configs.Rule{typed}, Deny: []configs.Rule{denied}}
