@@ -10,6 +10,7 @@ import (
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
 	"coppice/orchestrator/internal/workflow"
+	"coppice/worktree"
 )
 
 // correction is what a resumed run is told beside its new specs, by task id.
@@ -173,7 +174,7 @@ func (d *draft) takenOver(ctx context.Context, old, spec record.Spec, state reco
 	}
 	now, err := d.branchSpec(ctx, branch, tip)
 	if old.Given == nil {
-		if err != nil || now.Given.Change.Commit == state.KeptCommit {
+		if err != nil || now.Given.Change.Commit == state.KeptCommit || d.isOutdated(ctx, now.Given.Change.Commit) {
 			return record.Spec{}, nil //nolint:nilerr // without its branch, the task carries on from its pin
 		}
 		d.notices = append(d.notices, spec.ID+" is taken as you left it on "+branch)
@@ -183,4 +184,10 @@ func (d *draft) takenOver(ctx context.Context, old, spec record.Spec, state reco
 	}
 	spec.Given, spec.Message = now.Given, now.Message
 	return spec, err
+}
+
+// isOutdated reports whether a branch only holds earlier work of the run's, as it does in the clone of an earlier orchestrator.
+func (d *draft) isOutdated(ctx context.Context, commit string) bool {
+	pins, _ := d.repo.Pins(ctx, d.run.ID+"/branch") // without them, the gate judges the branch
+	return slices.ContainsFunc(slices.Collect(maps.Values(pins)), func(pin worktree.Change) bool { return pin.Commit == commit })
 }

@@ -127,7 +127,7 @@ func (d *draft) start(ctx context.Context) (string, error) {
 		err = d.checkStrategy(ctx)
 	}
 	if err == nil {
-		err = d.sendGiven(ctx)
+		err = d.sendGiven(ctx, nil)
 	}
 	if err != nil {
 		return "", err

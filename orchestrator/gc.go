@@ -18,7 +18,7 @@ type GCRequest struct {
 
 // Freed is one thing that GC removed, or would.
 type Freed struct {
-	// Kind is worktree, pins, branch, transcript, artifact or log.
+	// Kind is worktree, pins, branch, bundles, transcript, artifact or log.
 	Kind  string `json:"kind"`
 	Name  string `json:"name"`
 	Bytes int64  `json:"bytes,omitempty"`

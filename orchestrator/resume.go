@@ -59,6 +59,9 @@ func (c *Client) Resume(ctx context.Context, request ResumeRequest) (run string,
 		return "", err
 	}
 	correction, err := d.correct(ctx, history, request)
+	if err == nil {
+		err = d.sendGiven(ctx, history.Specs)
+	}
 	if err != nil {
 		return "", err
 	}

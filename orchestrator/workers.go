@@ -162,15 +162,19 @@ func (d *draft) leaveToWorkers(err error) error {
 }
 
 // sendGiven puts the changes that a run is to land where an orchestrator in another clone finds them, be it a standby.
-func (d *draft) sendGiven(ctx context.Context) error {
+// earlier holds the tasks of a run that is resumed.
+func (d *draft) sendGiven(ctx context.Context, earlier []record.Spec) error {
 	for i, spec := range d.specs {
 		if d.config.NATS.URL == "" || spec.Given == nil || spec.Given.Change.IsZero() {
 			continue
 		}
 		p := protocol.Parcel{Work: spec.Given.Change, Upload: newRunID()}
 		p.Attempt.Run, p.Attempt.Task = d.run.ID, i
+		if at := slices.IndexFunc(earlier, func(old record.Spec) bool { return old.ID == spec.ID }); at >= 0 {
+			p.Attempt.Task = at
+		}
 		err := d.withBus(ctx, func(bus *messaging.Bus) error {
-			if bus.Local() && d.run.Landing.Remote == "" {
+			if bus.Local() && d.remote() == "" {
 				return nil
 			}
 			sent, err := courier.Courier{Bus: bus, Repo: d.repo}.Send(ctx, p.Bundle(), p.Work.Commit, []string{p.Work.Base})

@@ -43,7 +43,7 @@ func (b *batch) land(s *stack) error {
 	}
 
 	if may := b.events.MayLand; may != nil {
-		if err := may(b.ctx); err != nil {
+		if err := may(b.ctx, b.target, s.top().commit); err != nil {
 			return err
 		}
 	}

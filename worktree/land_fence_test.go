@@ -9,7 +9,7 @@ func TestQueueLandsNothingUntilItMay(t *testing.T) {
 	t.Parallel()
 	r := newQueueRig(t, "true", fileSet{"a": "a"})
 	asked, leave := make(chan struct{}), make(chan error)
-	r.queue.events.MayLand = func(context.Context) error {
+	r.queue.events.MayLand = func(context.Context, Target, string) error {
 		asked <- struct{}{}
 		return <-leave
 	}

@@ -112,5 +112,5 @@ type QueueEvents struct {
 	Decided    func([]Outcome)
 	Progressed func(Progress)
 	// MayLand, if set, is asked just before a target moves, and may wait. An error prevents the move.
-	MayLand func(context.Context) error
+	MayLand func(ctx context.Context, target Target, commit string) error
 }

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -43,11 +44,22 @@ func (r *Repo) ReadChange(ctx context.Context, bundle io.Reader, c Change) error
 	return r.CheckLFS(ctx, c)
 }
 
-// CheckLFS refuses a change that points at new Git LFS content which this clone lacks. No bundle carries that.
+// WriteLFS writes the Git LFS content that goes with a bundle, as far as this clone has it.
+func (r *Repo) WriteLFS(ctx context.Context, w io.Writer, commit string, have []string) error {
+	return r.git.WriteLFS(ctx, r.CommonDir(), w, commit, have)
+}
+
+// ReadLFS checks and stores what WriteLFS wrote, and returns what follows it.
+func (r *Repo) ReadLFS(in io.Reader) (rest io.Reader, err error) {
+	buffered := bufio.NewReader(in)
+	return buffered, git.ReadLFS(r.CommonDir(), buffered)
+}
+
+// CheckLFS refuses a change that points at new Git LFS content which this clone lacks.
 func (r *Repo) CheckLFS(ctx context.Context, c Change) error {
 	paths, err := r.git.MissingLFS(ctx, r.CommonDir(), c.Base, c.Commit)
 	if len(paths) > 0 {
-		return fmt.Errorf("%q is kept in Git LFS, whose content does not travel; make or land such a change in the orchestrator's clone", paths[0])
+		return fmt.Errorf("%q points at Git LFS content that did not come with it; `git lfs fetch` gets it into the orchestrator's clone", paths[0])
 	}
 	return err
 }

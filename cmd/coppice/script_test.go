@@ -38,7 +38,7 @@ func scriptParams() testscript.Params {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": cmdExits, "sh": cmdSh, "await": cmdAwait, "tasks": cmdTasks, "field": cmdField, "model": cmdModel,
 			"post": cmdPost, "release": cmdRelease, "connect": cmdConnect, "disconnect": cmdDisconnect, "tool": cmdTool,
-			"serve": cmdServe, "worker": cmdWorker, "nobundles": cmdNoBundles, "cluster": cmdCluster,
+			"serve": cmdServe, "worker": cmdWorker, "nobundles": cmdNoBundles, "losebundles": cmdLoseBundles, "cluster": cmdCluster,
 		},
 	}
 }
@@ -91,6 +91,7 @@ func needs(condition string) (bool, error) {
 		"needs:acp-agents": `test -x "$COPPICE_TEST_OPENCODE" -a -x "$COPPICE_TEST_GEMINI"`,
 		"needs:claude":     `test -x "$COPPICE_TEST_CLAUDE"`,
 		"needs:codex":      `test -x "$COPPICE_TEST_CODEX"`,
+		"needs:git-lfs":    "git lfs version",
 		"needs:gopls":      `test -x "$COPPICE_TEST_GOPLS"`,
 		"needs:mcp-server": `test -x "$COPPICE_TEST_MCP_SERVER"`,
 		"needs:npm-pytest": "command -v npm && command -v pytest",

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"coppice/internal/proc"
+	"coppice/messaging"
 )
 
 // worker NAME [FLAG...] starts a worker in $WORK/NAME, a clone with no remote, and waits until it is ready.
@@ -74,6 +76,25 @@ func cmdNoBundles(ts *testscript.TestScript, _ bool, _ []string) {
 			return
 		} else if time.Now().After(deadline) {
 			ts.Fatalf("the store holds %v", info.State.Subjects)
+		}
+	}
+}
+
+// losebundles PREFIX... deletes the bundles whose names start so, behind the orchestrator's back.
+func cmdLoseBundles(ts *testscript.TestScript, _ bool, prefixes []string) {
+	bus, err := messaging.Connect(messaging.Access{URL: ts.Getenv("COPPICE_NATS_URL"), Project: "shop"})
+	ts.Check(err)
+	defer bus.Close()
+	const bundles messaging.Blobs = "bundles"
+	blobs, err := bundles.List(context.Background(), bus)
+	ts.Check(err)
+	for _, prefix := range prefixes {
+		lost := slices.DeleteFunc(slices.Clone(blobs), func(b messaging.Blob) bool { return !strings.HasPrefix(b.Name, prefix) })
+		if len(lost) == 0 {
+			ts.Fatalf("none of %v starts with %s", blobs, prefix)
+		}
+		for _, blob := range lost {
+			ts.Check(bundles.Delete(context.Background(), bus, blob.Name))
 		}
 	}
 }

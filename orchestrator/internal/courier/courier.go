@@ -20,10 +20,13 @@ type Courier struct {
 }
 
 // Send stores a bundle of what commit adds to the history of have, unless that is nothing.
+// Any Git LFS content comes first, so that a commit never arrives without it.
 func (c Courier) Send(ctx context.Context, name, commit string, have []string) (sent bool, err error) {
 	err = c.spool(
 		func(file io.Writer) (err error) {
-			sent, err = c.Repo.WriteBundle(ctx, file, commit, have)
+			if err = c.Repo.WriteLFS(ctx, file, commit, have); err == nil {
+				sent, err = c.Repo.WriteBundle(ctx, file, commit, have)
+			}
 			return err
 		},
 		func(bundle io.Reader) error {
@@ -37,7 +40,15 @@ func (c Courier) Send(ctx context.Context, name, commit string, have []string) (
 
 // Receive passes a bundle to read, once all of it has arrived and matches its digest.
 func (c Courier) Receive(ctx context.Context, name string, read func(io.Reader) error) error {
-	return c.spool(func(file io.Writer) error { return Bundles.Get(ctx, c.Bus, name, file) }, read)
+	return c.spool(
+		func(file io.Writer) error { return Bundles.Get(ctx, c.Bus, name, file) },
+		func(file io.Reader) error {
+			bundle, err := c.Repo.ReadLFS(file)
+			if err != nil {
+				return err
+			}
+			return read(bundle)
+		})
 }
 
 // spool passes bytes through a file without a name, on the disk that has to hold their objects anyway.

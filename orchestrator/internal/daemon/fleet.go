@@ -19,9 +19,9 @@ func (d *daemon) fleet(ctx context.Context) (*engine.Cluster, *worker.Membership
 	}
 	offer := offerOf("", d.Build.Version, machine.Config.Worker)
 	offer.Gates = false // those that it is to run need no worker
-	own := &worker.Membership{Worker: offer, Courier: courier.Courier{Bus: d.bus, Repo: d.repo}}
+	own := &worker.Membership{Worker: offer, Standby: d.Movable, Courier: courier.Courier{Bus: d.bus, Repo: d.repo}}
 	return &engine.Cluster{
-		Own: own.Name, Clone: d.clone(), Courier: own.Courier, MayLand: d.office.lease.Hold,
+		Own: own.Name, Clone: d.clone(), Courier: own.Courier, Movable: d.Movable, MayLand: d.office.lease.Hold,
 		Env: func() []string { return d.ownEnv(ctx) }, Machine: machine, Reload: d.Machine,
 	}, own, courier.Bundles.Create(ctx, d.bus)
 }

@@ -48,53 +48,6 @@ func (e *Engine) clearBundles(t *task) {
 	}
 }
 
-// restoreBundles takes in the unfinished work that another orchestrator had. It comes before the loop starts.
-func (e *Engine) restoreBundles() error {
-	blobs, err := courier.Bundles.List(e.ctx, e.bus)
-	if err != nil {
-		return err
-	}
-	for _, blob := range blobs {
-		p, ok := protocol.ParcelOf(blob.Name)
-		if !ok || e.hasEnded(p.Attempt.TaskRef) {
-			continue
-		}
-		t := e.activeTask(p.Attempt.TaskRef)
-		t.seat.bundles = append(t.seat.bundles, blob.Name)
-		if !e.lacks(p.Work.Commit) {
-			continue
-		}
-		err := e.takeIn(e.ctx, e.repo, p, t.run.Landing)
-		if err == nil {
-			err = e.repo.Pin(e.ctx, handedPin(p), p.Work.Commit)
-		}
-		if err != nil && p.Work == t.Work {
-			e.notify(t.run, "the work of "+t.spec.ID+" could not be taken over: "+err.Error())
-		}
-	}
-	for _, r := range e.active {
-		for _, t := range r.tasks {
-			if !t.Status.Final() && !t.Work.IsZero() && r.foundLanded[t.ref().ChangeID()] == "" && e.lacks(t.Work.Commit) && e.ctx.Err() == nil {
-				e.doWithout(t)
-			}
-		}
-	}
-	e.sweepBundles(blobs)
-	return e.ctx.Err()
-}
-
-// doWithout deals with a task whose work only another orchestrator has. A model's transcript tells of
-// files that it would not find, so only a command can start again.
-func (e *Engine) doWithout(t *task) {
-	lost := t.Work.Commit
-	if t.Work = (worktree.Change{}); t.spec.ByModel() || t.spec.Given != nil {
-		t.Halt = new(record.Failure(record.ReasonSystem, "its work, commit "+lost+", is only in the clone of an earlier orchestrator"))
-	} else if t.Status != record.Running {
-		t.Status = record.Pending
-	}
-	e.changed(t)
-}
-
 // takeGiven brings in a change that a person or a session in another clone wants landed.
 func (e *Engine) takeGiven(ctx context.Context, repo *repository.Repo, given *record.Given, landing worktree.Target) error {
 	p, sent := protocol.ParcelOf(given.Bundle)
@@ -123,7 +76,8 @@ func (e *Engine) lacks(commit string) bool {
 func (e *Engine) sweepBundles(blobs []messaging.Blob) {
 	var spent []string
 	for _, blob := range blobs {
-		if p, isWork := protocol.ParcelOf(blob.Name); time.Since(blob.Stored) > sweepEvery && (!isWork || e.hasEnded(p.Attempt.TaskRef)) {
+		_, isReplica := replicaOf(blob.Name)
+		if p, isWork := protocol.ParcelOf(blob.Name); time.Since(blob.Stored) > sweepEvery && !isReplica && (!isWork || e.hasEnded(p.Attempt.TaskRef)) {
 			spent = append(spent, blob.Name)
 		}
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"coppice/messaging"
+	"coppice/orchestrator/internal/courier"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
 )
@@ -43,6 +45,9 @@ func (e *Engine) Collect(ctx context.Context, request protocol.CollectRequest) (
 		}
 	}
 	c := collector{Engine: e, request: request}
+	if c.replicas, err = e.replicas(ctx); err != nil {
+		return nil, err
+	}
 	for _, history := range ended {
 		if err := c.collectRun(ctx, history); err != nil {
 			return nil, fmt.Errorf("run %s: %w", history.Run.ID, err)
@@ -53,8 +58,9 @@ func (e *Engine) Collect(ctx context.Context, request protocol.CollectRequest) (
 
 type collector struct {
 	*Engine
-	request protocol.CollectRequest
-	removed []protocol.Collected
+	request  protocol.CollectRequest
+	removed  []protocol.Collected
+	replicas map[string][]replica
 }
 
 // remove notes a thing, and removes it unless this is a dry run.
@@ -90,7 +96,7 @@ func (c *collector) collectRun(ctx context.Context, h record.History) error {
 			}
 		}
 	}
-	if err := c.forget(ctx, h, discarded); err != nil {
+	if err := cmp.Or(c.forget(ctx, h, discarded), c.collectReplicas(ctx, h, spent)); err != nil {
 		return err
 	}
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(pins)), func(name string) bool {
@@ -119,6 +125,28 @@ func (c *collector) collectTask(ctx context.Context, h record.History, ref recor
 		return err
 	}
 	return c.remove("transcript", h.Run.ID+"/"+h.Specs[ref.Task].ID, func() error { return record.Transcripts.Delete(ctx, c.bus, ref.Key()) })
+}
+
+// collectReplicas lets go of those of spent tasks' branches, and of all once a run that succeeded is old. It marks their pins as spent.
+func (c *collector) collectReplicas(ctx context.Context, h record.History, spent map[string]bool) error {
+	all := slices.Contains(c.request.Discard, h.Run.ID) || h.Run.Status == record.Succeeded && h.Run.Ended.Before(c.request.Before)
+	branches := map[string]bool{}
+	for task, state := range h.States {
+		branches[state.KeptOn] = spent[record.TaskRef{Run: h.Run.ID, Task: task}.Pins()]
+	}
+	replicas := slices.DeleteFunc(c.replicas[h.Run.ID], func(r replica) bool { return !all && !branches[r.branch] })
+	if len(replicas) == 0 {
+		return nil
+	}
+	return c.remove("bundles", fmt.Sprintf("%d of run %s", len(replicas), h.Run.ID), func() error {
+		for _, r := range slices.Backward(replicas) { // each may build on the one before
+			if err := courier.Bundles.Delete(ctx, c.bus, r.name()); err != nil {
+				return err
+			}
+			spent[r.pin()] = true
+		}
+		return nil
+	})
 }
 
 // forget stores that tasks have no work any more, so that `resume` starts them afresh.

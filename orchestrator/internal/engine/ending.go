@@ -36,9 +36,9 @@ func (e *Engine) finish(t *task, ending record.Ending) {
 func (e *Engine) keepWork(t *task, ending record.Ending) {
 	t.closing, t.Halt = true, &ending // a crash must not undo the decision
 	e.changed(t)
-	repo, run, id, commit, previous := t.run.repo, t.run.ID, t.spec.ID, t.Work.Commit, t.KeptCommit
+	repo, ground, id, commit, previous := t.run.repo, groundOf(t.run.Run, t.run.config), t.spec.ID, t.Work.Commit, t.KeptCommit
 	e.background(func() func() {
-		branch, err := repo.Keep(e.ctx, run, id, commit, previous)
+		branch, err := e.keep(e.ctx, repo, ground, id, commit, previous)
 		return func() {
 			if err != nil {
 				ending.Detail = strings.TrimSpace(ending.Detail + "\nits work is pinned as commit " + commit + ", but has no branch: " + err.Error())

@@ -33,6 +33,8 @@ type Cluster struct {
 	Clone   string
 	Machine authority.Machine
 	Reload  func() (authority.Machine, error)
+	// Movable is set if a standby in another clone can take over.
+	Movable bool
 	// MayLand returns nil only while no other orchestrator can be landing.
 	MayLand func(context.Context) error
 	// Env returns the daemon's environment, with the keys that it keeps.
@@ -241,13 +243,15 @@ func (e *Engine) reclaim(t *task, why string) {
 	}
 }
 
-// recoverAll is recover, and then what a cluster adds to it.
+// recoverAll is recover, with what a cluster adds to it.
 func (e *Engine) recoverAll() error {
-	if err := e.recover(); err != nil || e.fleet == nil {
-		return err
+	if e.fleet == nil {
+		return e.recover()
 	}
-	if err := e.restoreBundles(); err != nil {
-		return err
+	for _, step := range []func() error{e.takeOverBranches, e.recover, e.takeOverWork} {
+		if err := step(); err != nil {
+			return err
+		}
 	}
 	var env []string
 	if len(e.active) > 0 {

@@ -11,9 +11,12 @@ import (
 	"coppice/worktree"
 )
 
-func (e *Engine) mayLand(ctx context.Context) error {
+func (e *Engine) mayLand(ctx context.Context, landing worktree.Target, commit string) error {
 	if e.fleet == nil {
 		return nil
+	}
+	if landing.Remote == "" {
+		e.replicateLanding(ctx, landing, commit)
 	}
 	return e.fleet.MayLand(ctx)
 }
@@ -73,19 +76,4 @@ func remoteOf(config configs.Config) string {
 		return cmp.Or(config.Remote, "origin")
 	}
 	return config.Remote
-}
-
-// catchUp learns what a predecessor in another clone has landed, and makes the run's own branch again if that held nothing yet.
-// Where either fails, the queue says what is wrong before it lands anything.
-func (e *Engine) catchUp(r *run, fetched map[worktree.Target]bool) {
-	if e.fleet == nil {
-		return
-	}
-	if target := (worktree.Target{Branch: r.Target, Remote: remoteOf(r.config)}); !fetched[target] {
-		fetched[target] = true
-		_ = e.repo.Fetch(e.ctx, target)
-	}
-	if _, err := e.repo.Tip(e.ctx, r.Landing); err != nil && r.HasOwnBranch() && r.Landings == 0 {
-		_ = e.repo.IncludeInBranch(e.ctx, r.Landing.Branch, r.Origin)
-	}
 }

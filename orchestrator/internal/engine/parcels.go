@@ -42,6 +42,7 @@ type holder struct {
 	id      string
 	repo    *repository.Repo
 	landing worktree.Target
+	ground  ground
 	own     bool
 }
 
@@ -51,18 +52,20 @@ func (e *Engine) holderOf(ref record.AttemptRef) (holder, error) {
 		if t == nil {
 			return holder{}, errOldAttempt
 		}
-		return holder{id: t.spec.ID, repo: t.run.repo, landing: t.run.Landing, own: t.seat.on.own}, nil
+		return holder{id: t.spec.ID, repo: t.run.repo, landing: t.run.Landing, ground: groundOf(t.run.Run, t.run.config), own: t.seat.on.own}, nil
 	})
 }
 
 // takeIn verifies a parcel's bundle, and stores its objects.
 func (e *Engine) takeIn(ctx context.Context, repo *repository.Repo, p protocol.Parcel, landing worktree.Target) error {
-	read := func() error {
-		return e.fleet.Courier.Receive(ctx, p.Bundle(), func(bundle io.Reader) error { return repo.ReadChange(ctx, bundle, p.Work) })
-	}
-	err := read()
-	if err != nil && landing.Remote != "" && repo.Fetch(ctx, landing) == nil { // another orchestrator may have landed its base
-		err = read()
+	return e.receive(ctx, repo, p.Bundle(), landing, func(bundle io.Reader) error { return repo.ReadChange(ctx, bundle, p.Work) })
+}
+
+// receive passes a bundle to read, and again after a fetch: another orchestrator may have landed what it builds on.
+func (e *Engine) receive(ctx context.Context, repo *repository.Repo, name string, base worktree.Target, read func(io.Reader) error) error {
+	err := e.fleet.Courier.Receive(ctx, name, read)
+	if err != nil && base.Remote != "" && repo.Fetch(ctx, base) == nil {
+		err = e.fleet.Courier.Receive(ctx, name, read)
 	}
 	return err
 }
@@ -130,7 +133,7 @@ func (e *Engine) keepForAgent(ctx context.Context, p protocol.Parcel) (string, e
 	if err != nil {
 		return "", err
 	}
-	return h.repo.Keep(ctx, p.Attempt.Run, h.id+"-kept", p.Work.Commit, "")
+	return e.keep(ctx, h.repo, h.ground, h.id+"-kept", p.Work.Commit, "")
 }
 
 func (e *Engine) finishInFleet(ctx context.Context, result protocol.Result) (protocol.None, error) {
@@ -164,7 +167,7 @@ func (e *Engine) keepLate(ctx context.Context, p protocol.Parcel) error {
 		return err
 	}
 	id := h.Specs[ref.Task].ID
-	branch, err := e.repo.Keep(ctx, ref.Run, id+"-late", p.Work.Commit, "")
+	branch, err := e.keep(ctx, e.repo, groundOf(h.Run, h.Settings.Config), id+"-late", p.Work.Commit, "")
 	if err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ func (e *Engine) recover() error {
 		}
 		e.meter.Recovered(history)
 		r := newRun(history)
-		e.catchUp(r, fetched)
+		e.catchUp(r, history, fetched)
 		if err := e.salvage(r); err != nil {
 			return err
 		}

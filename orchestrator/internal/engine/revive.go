@@ -134,6 +134,9 @@ func (e *Engine) reactivate(ctx context.Context, ref record.TaskRef, env []strin
 	if err := e.prepare(ctx, history, nil, env); err != nil {
 		return false, err
 	}
+	if err := e.checkUnlanded(ctx, history)[ref.Task]; err != nil {
+		return false, refusal("the agent cannot go on with its work: %v", err)
+	}
 	pins, err := e.repo.Pins(ctx, r.ID)
 	if err != nil {
 		return false, err

@@ -41,6 +41,8 @@ type run struct {
 	kits []func() (*agents.Kit, error)
 	// host is set for a run from another clone, which has only the authority that this machine gives.
 	host *authority.Machine
+	// replicated is the last commit of its own branch that this daemon has stored for a standby.
+	replicated string
 	// borrowedEnv is set while the environment is only that of the command that recovered the run.
 	borrowedEnv bool
 	seeksEnv    bool              // for a sleeper that is due

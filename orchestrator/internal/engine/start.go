@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -46,6 +47,16 @@ func (e *Engine) start(ctx context.Context, request protocol.StartRequest) (prot
 // prepare makes the run's own branch, and pins the changes that it was given.
 func (e *Engine) prepare(ctx context.Context, h record.History, specs []record.Spec, env []string) error {
 	repo, run := e.repo.WithEnv(env), h.Run
+	if h.Position > 0 {
+		replicas, err := e.replicas(ctx)
+		if err != nil {
+			return err
+		}
+		restoreErr := e.restoreBranches(ctx, run.ID, replicas[run.ID]) // a task that lacks its work says so itself
+		if err := e.checkOwnBranch(h); err != nil {
+			return errors.Join(err, restoreErr)
+		}
+	}
 	if run.HasOwnBranch() {
 		start := run.Origin
 		if _, err := repo.Tip(ctx, run.Landing); err != nil { // deleted, with what the run kept on it
@@ -105,6 +116,7 @@ func (e *Engine) resume(ctx context.Context, request protocol.ResumeRequest) (pr
 	if err != nil {
 		return protocol.None{}, err
 	}
+	lacking := e.checkUnlanded(ctx, history)
 	e.queue.ForgetFailures()
 	return ask(e, func() (protocol.None, error) {
 		if e.closing {
@@ -123,6 +135,11 @@ func (e *Engine) resume(ctx context.Context, request protocol.ResumeRequest) (pr
 			e.notify(r, text)
 		}
 		e.reopen(r, request)
+		for index, why := range lacking {
+			if t := r.tasks[index]; !t.Status.Final() && t.spec.Given == nil { // a given change has just been taken in
+				e.doWithout(t, why)
+			}
+		}
 		e.activate(r, request.Env)
 		return protocol.None{}, nil
 	})

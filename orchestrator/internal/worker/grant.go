@@ -36,7 +36,7 @@ func (w *Worker) carryOut(ctx, own context.Context, grant protocol.Grant) {
 		result.Outcome, result.Detail = protocol.Mishap, "it was interrupted on the worker "+w.member.Name
 	}
 	if ctx.Err() == nil {
-		w.finish(ctx, result, w.remote() || a.target.Remote != "", a.Spec.ID)
+		w.finish(ctx, result, a.uploads(), a.Spec.ID)
 	}
 }
 

@@ -25,6 +25,8 @@ type Membership struct {
 	// Succeeds names the last worker in the clone.
 	Succeeds string
 	Courier  courier.Courier
+	// Standby is set for the daemon's own worker if another clone may have to take its work over.
+	Standby bool
 	// Machine is nil for the daemon's own worker, which has Options.Supplies and the orchestrator's repository.
 	Machine *authority.Machine
 }

@@ -123,7 +123,7 @@ func (w *Worker) ship(ctx context.Context, p protocol.Parcel, upload bool, tell 
 }
 
 // uploads reports whether another machine may need the attempt's work: the orchestrator, or a standby.
-func (a *attempt) uploads() bool { return a.remote() || a.member != nil && a.target.Remote != "" }
+func (a *attempt) uploads() bool { return a.remote() || a.member != nil && a.member.Standby }
 
 // handedPin names the pin of a snapshot for a call. A remote worker needs one only until it has handed that over.
 func (a *attempt) handedPin(call agents.Call) string {
@@ -146,7 +146,7 @@ func (a *attempt) hand(ctx context.Context, work worktree.Change) error {
 
 // keep puts work on a branch in the orchestrator's repository.
 func (a *attempt) keep(ctx context.Context, work worktree.Change) (branch string, err error) {
-	if !a.remote() {
+	if !a.uploads() {
 		return a.repo.Keep(ctx, a.ref.Run, a.Spec.ID+"-kept", work.Commit, "")
 	}
 	err = a.ship(ctx, protocol.Parcel{Attempt: a.ref, Work: work}, true, func(p protocol.Parcel) (err error) {

@@ -11,7 +11,13 @@ import (
 // maxPointer is Git LFS's limit on the size of a pointer.
 const maxPointer = 1024
 
-var lfsPointer = regexp.MustCompile(`\Aversion https://git-lfs\.github\.com/spec/v1\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\n`)
+const pointerText = `version https://git-lfs\.github\.com/spec/v1\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\n`
+
+var lfsPointer = regexp.MustCompile(`\A` + pointerText)
+
+func lfsPath(commonDir, id string) string {
+	return filepath.Join(commonDir, "lfs/objects", id[:2], id[2:4], id)
+}
 
 // MissingLFS lists the files to which commit gives Git LFS content that is not under commonDir.
 func (r Repo) MissingLFS(ctx context.Context, commonDir, base, commit string) (paths []string, err error) {
@@ -28,10 +34,8 @@ func (r Repo) MissingLFS(ctx context.Context, commonDir, base, commit string) (p
 		if err != nil {
 			return nil, err
 		}
-		if found := lfsPointer.FindSubmatch(content); found != nil {
-			if id := string(found[1]); !exists(filepath.Join(commonDir, "lfs/objects", id[:2], id[2:4], id)) {
-				paths = append(paths, e.Path)
-			}
+		if found := lfsPointer.FindSubmatch(content); found != nil && !exists(lfsPath(commonDir, string(found[1]))) {
+			paths = append(paths, e.Path)
 		}
 	}
 	return paths, err

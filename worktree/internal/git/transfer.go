@@ -24,13 +24,9 @@ const (
 // WriteBundle writes what commit adds to the history of those in have that exist
 // here. If that is nothing, it writes nothing. Unlike `git bundle create`, it needs no ref.
 func (r Repo) WriteBundle(ctx context.Context, w io.Writer, commit string, have []string) (wrote bool, err error) {
-	known := slices.Concat(have, r.shallowCommits())
-	if i := slices.IndexFunc(append(known, commit), func(id string) bool { return !IsID(id) }); i >= 0 {
-		return false, errors.New("a commit must be named by its full id")
-	}
-	revisions := commit + "\n"
-	for _, id := range known {
-		revisions += "^" + id + "\n"
+	revisions, err := r.revisions(commit, have)
+	if err != nil {
+		return false, err
 	}
 	listed, err := r.do(ctx, call{args: []string{"rev-list", "--boundary", "--ignore-missing", "--stdin", "--"}, stdin: revisions})
 	if err != nil {
@@ -54,6 +50,15 @@ func (r Repo) WriteBundle(ctx context.Context, w io.Writer, commit string, have 
 		return false, err
 	}
 	return true, r.stream(ctx, call{args: []string{"pack-objects", "--quiet", "--stdout", "--thin", "--delta-base-offset", "--revs"}}, strings.NewReader(revisions), w)
+}
+
+// revisions returns, as input for rev-list, what commit adds to the history of have.
+func (r Repo) revisions(commit string, have []string) (string, error) {
+	lines := slices.Concat([]string{commit}, have, r.shallowCommits())
+	if slices.ContainsFunc(lines, func(id string) bool { return !IsID(id) }) {
+		return "", errors.New("a commit must be named by its full id")
+	}
+	return strings.Join(lines, "\n^") + "\n", nil
 }
 
 // ReadBundle stores the objects of a bundle of commit, and makes sure that the commit is then

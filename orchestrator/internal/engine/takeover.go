@@ -1,0 +1,121 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"coppice/orchestrator/internal/courier"
+	"coppice/orchestrator/internal/protocol"
+	"coppice/orchestrator/internal/record"
+	"coppice/worktree"
+)
+
+// takeOverBranches comes before the runs are recovered. What fails here is tried again, and reported, when its run needs it.
+func (e *Engine) takeOverBranches() error {
+	replicas, err := e.replicas(e.ctx)
+	for run, own := range replicas {
+		_ = e.restoreBranches(e.ctx, run, own)
+	}
+	return err
+}
+
+// catchUp learns what a predecessor in another clone has landed, and makes the run's own branch again if that held nothing yet.
+// Where either fails, the queue says what is wrong before it lands anything.
+func (e *Engine) catchUp(r *run, h record.History, fetched map[worktree.Target]bool) {
+	if e.fleet == nil {
+		return
+	}
+	target := groundOf(r.Run, r.config).target
+	if !fetched[target] {
+		fetched[target] = true
+		_ = e.repo.Fetch(e.ctx, target)
+	}
+	if target.Branch = r.Landing.Branch; r.PullRequest != "" && e.lacks(r.Origin) { // the run goes on from the pull request's branch
+		_ = e.repo.Fetch(e.ctx, target)
+	}
+	if _, err := e.repo.Tip(e.ctx, r.Landing); err != nil && r.HasOwnBranch() && r.Landings == 0 {
+		_ = e.repo.IncludeInBranch(e.ctx, r.Landing.Branch, r.Origin)
+	}
+	if err := e.checkOwnBranch(h); err != nil && e.ctx.Err() == nil {
+		e.markHalted(r.tasks, record.Failure(record.ReasonSystem, err.Error()))
+	}
+}
+
+// takeOverWork takes in the unfinished work that another orchestrator had. It comes before the loop starts.
+func (e *Engine) takeOverWork() error {
+	blobs, err := courier.Bundles.List(e.ctx, e.bus)
+	if err != nil {
+		return err
+	}
+	for _, blob := range blobs {
+		if p, ok := protocol.ParcelOf(blob.Name); ok && !e.hasEnded(p.Attempt.TaskRef) {
+			e.takeOverParcel(e.activeTask(p.Attempt.TaskRef), p)
+		}
+	}
+	for _, r := range e.active {
+		for _, t := range r.tasks {
+			if t.Status.Final() || r.foundLanded[t.ref().ChangeID()] != "" {
+				continue
+			}
+			if err := e.checkWork(e.ctx, t.Work); err != nil && e.ctx.Err() == nil {
+				e.doWithout(t, err)
+			}
+		}
+	}
+	e.sweepBundles(blobs)
+	return e.ctx.Err()
+}
+
+func (e *Engine) takeOverParcel(t *task, p protocol.Parcel) {
+	t.seat.bundles = append(t.seat.bundles, p.Bundle())
+	var err error
+	if e.lacks(p.Work.Commit) {
+		err = e.takeIn(e.ctx, e.repo, p, t.run.Landing)
+	}
+	if err == nil {
+		err = e.repo.Pin(e.ctx, handedPin(p), p.Work.Commit)
+	}
+	if err != nil && p.Work == t.Work {
+		e.notify(t.run, "the work of "+t.spec.ID+" could not be taken over: "+err.Error())
+	}
+}
+
+// checkWork says what this clone lacks of work that another may have made.
+func (e *Engine) checkWork(ctx context.Context, work worktree.Change) error {
+	switch {
+	case e.fleet == nil || work.IsZero():
+		return nil
+	case e.lacks(work.Commit):
+		return errors.New("it is only in the clone of an earlier orchestrator")
+	}
+	return e.repo.CheckLFS(ctx, work)
+}
+
+// checkUnlanded returns, by task, what checkWork says of a run that is to go on.
+func (e *Engine) checkUnlanded(ctx context.Context, h record.History) map[int]error {
+	lacking := map[int]error{}
+	for task, state := range h.States {
+		if state.Status.Good() || state.Commit != "" {
+			continue
+		}
+		if err := e.checkWork(ctx, state.Work); err != nil {
+			lacking[task] = err
+		}
+	}
+	return lacking
+}
+
+// doWithout deals with a task whose work is not all here. A model's transcript tells of
+// files that it would not find, so only a command can start again.
+func (e *Engine) doWithout(t *task, why error) {
+	detail := fmt.Sprintf("its work, commit %s, cannot be used: %v", t.Work.Commit, why)
+	t.Work, t.Unjudged, t.InReview = worktree.Change{}, false, 0
+	if t.spec.ByModel() || t.spec.Given != nil {
+		t.Halt = new(record.Failure(record.ReasonSystem, detail))
+	} else if t.Status != record.Running {
+		t.Status = record.Pending
+		e.notify(t.run, t.spec.ID+" starts again: "+detail)
+	}
+	e.changed(t)
+}
