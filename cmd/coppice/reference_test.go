@@ -45,10 +45,9 @@ func TestReference(t *testing.T) {
 }
 
 func commandReference() string {
-	root := (&app{}).root()
+	a := &app{}
+	root := a.root()
 	root.InitDefaultCompletionCmd()
-	settings := pflag.NewFlagSet("settings", pflag.ContinueOnError)
-	configs.AddFlags(settings)
 
 	var page strings.Builder
 	page.WriteString("Every command takes these flags:\n\n" + flagList(root.PersistentFlags(), nil) + "\n")
@@ -56,7 +55,7 @@ func commandReference() string {
 		var section strings.Builder
 		for _, cmd := range root.Commands() {
 			if cmd.GroupID == group.ID {
-				describeCommand(&section, cmd, settings)
+				describeCommand(&section, cmd, a.settings)
 			}
 		}
 		if section.Len() > 0 {
@@ -79,15 +78,16 @@ func describeCommand(page *strings.Builder, cmd *cobra.Command, settings *pflag.
 		fmt.Fprintf(page, "### completion\n\n`coppice completion %s`: %s.\n\n", strings.Join(shells, "|"), cmd.Short)
 		return
 	}
-	fmt.Fprintf(page, "### %s\n\n`%s`: %s.\n", name, strings.TrimSuffix(cmd.UseLine(), " [flags]"), markdown(cmd.Short))
+	if !strings.Contains(name, " ") {
+		fmt.Fprintf(page, "### %s\n\n", name)
+	}
+	fmt.Fprintf(page, "`%s`: %s.\n", strings.TrimSuffix(cmd.UseLine(), " [flags]"), markdown(cmd.Short))
 	if cmd.Long != "" {
 		fmt.Fprintln(page, markdown(strings.TrimSpace(cmd.Long)))
 	}
 	own := cmd.NonInheritedFlags()
-	hasSettings := true
-	settings.VisitAll(func(f *pflag.Flag) { hasSettings = hasSettings && own.Lookup(f.Name) != nil })
 	list := flagList(own, nil)
-	if hasSettings {
+	if own.Lookup("gate") == settings.Lookup("gate") {
 		list = flagList(own, settings) + "- The flags of the [configuration](configuration.md#keys)\n"
 	}
 	if list != "" {
@@ -101,7 +101,7 @@ func describeCommand(page *strings.Builder, cmd *cobra.Command, settings *pflag.
 
 func flagList(flags, except *pflag.FlagSet) (list string) {
 	flags.VisitAll(func(f *pflag.Flag) {
-		if f.Hidden || except != nil && except.Lookup(f.Name) != nil {
+		if f.Hidden || except != nil && except.Lookup(f.Name) == f {
 			return
 		}
 		value, usage := pflag.UnquoteUsage(f)
