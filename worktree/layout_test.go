@@ -35,6 +35,7 @@ func TestLayouts(t *testing.T) {
 		{name: "no identity", script: `printf '[user]\nuseConfigOnly=true\n' >"$HOME/.gitconfig"`},
 		{name: "signing that fails", script: "git config commit.gpgSign true; git config gpg.program false"},
 		{name: "settings that hide edits", script: "for s in ignoreStat splitIndex untrackedCache; do git config core.$s true; done"},
+		{name: "settings for many files", script: "git config feature.manyFiles true; git config add.ignoreErrors true"},
 		{name: "hooks that fail", script: "cd .git/hooks; for h in post-checkout reference-transaction; do echo 'exit 1' >$h; chmod +x $h; done"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {

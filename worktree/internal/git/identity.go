@@ -21,14 +21,16 @@ type identity struct {
 	expires           time.Time
 }
 
+// bearsOnIdentity leaves out the variables in which tasks and the queue differ, so that they share an answer.
+var bearsOnIdentity = regexp.MustCompile(`^(GIT_|(EMAIL|HOME|XDG_CONFIG_HOME|TZ|PATH)=)`)
+
 // identity returns who signs new commits. Its times may be a second old.
 func (r Repo) identity(ctx context.Context) (who identity, err error) {
 	i := &identities{}
 	if r.writers != nil {
 		i = &r.writers.identities
 	}
-	// Coppice's own variables differ from task to task, and mean nothing to git.
-	who.env = slices.DeleteFunc(slices.Clone(r.env), func(variable string) bool { return strings.HasPrefix(variable, "COPPICE_") })
+	who.env = slices.DeleteFunc(slices.Clone(r.env), func(variable string) bool { return !bearsOnIdentity.MatchString(variable) })
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	if time.Now().Before(i.latest.expires) && slices.Equal(i.latest.env, who.env) {
