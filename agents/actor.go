@@ -24,8 +24,9 @@ import (
 // actor is an Agent during one Run. Its Authority is narrowed by its type.
 type actor struct {
 	Agent
-	past  *history.History
-	shell *shell.Shell
+	past   *history.History
+	shell  *shell.Shell
+	places permission.Places
 	// events tells the agent of its commands in the background.
 	events loop.Events
 	// parentPlans says that plan mode is a parent's, which only that parent can end.
@@ -47,7 +48,10 @@ func newActor(a Agent, past *history.History) *actor {
 	if a.Authority.Mode == permission.Bypass {
 		a.Sandbox = nil
 	}
-	return &actor{Agent: a, past: past, shell: shell.New(a.Workspace, a.Sandbox, a.Env), parentPlans: parentPlans, patience: 30 * time.Second}
+	return &actor{
+		Agent: a, past: past, shell: shell.New(a.Workspace, a.Sandbox, a.Env), parentPlans: parentPlans, patience: 30 * time.Second,
+		places: a.Kit.places(a.Workspace.Dir(), a.Hidden, a.Workspace.TempDir()),
+	}
 }
 
 // work takes no model for an agent with a runner.
@@ -136,7 +140,7 @@ func (a *actor) builtinTools() tool.Set {
 
 // policy returns what judges a call made now.
 func (a *actor) policy(ctx context.Context) permission.Policy {
-	p := a.Kit.policy(a.Authority, a.Workspace.Dir(), a.Hidden)
+	p := a.Kit.policy(a.Authority, a.places)
 	p.Planning, p.Confined = a.planning(), a.Sandbox != nil
 	if a.Runner != nil && a.Runner.Unconfined() { // it has nothing to gain
 		p.Unconfined = nil
@@ -144,7 +148,6 @@ func (a *actor) policy(ctx context.Context) permission.Policy {
 	for _, s := range a.skillsInUse() {
 		p.Rules, p.Without = slices.Concat(p.Rules, s.rules), slices.Concat(p.Without, s.DisallowedTools)
 	}
-	p.Places.Own = []string{a.Workspace.TempDir()}
 	p.Shell = grade.Shell{
 		Dir: a.Workspace.Dir(), Root: a.Workspace.Dir(), Home: p.Places.Home, POSIX: a.shell.POSIX(),
 		Alias: func(dir, name string) string { return a.shell.Alias(ctx, dir, name) },

@@ -77,23 +77,24 @@ func (k *Kit) ToolNames() []string {
 	return slices.DeleteFunc(names, func(name string) bool { return !policy.Offers(name, effects[name]) })
 }
 
-// policy judges the calls of an agent whose folder is worktree.
-func (k *Kit) policy(authority Authority, worktree string, hidden []string) permission.Policy {
+// places are those of an agent whose folder is worktree.
+func (k *Kit) places(worktree string, hidden []string, own ...string) permission.Places {
 	root := k.sources.Root
 	if root != "" { // as in the sandbox
 		hidden = slices.Concat(hidden, []string{filepath.Join(root, ".git"), filepath.Join(root, ".env")})
 	}
+	return permission.Places{Worktree: worktree, Checkout: root, Home: k.home(), Own: own, Open: k.open, Hidden: hidden}.Settled()
+}
+
+func (k *Kit) policy(authority Authority, places permission.Places) permission.Policy {
 	authority.Mode = permission.Mode(authority.Mode)
-	return permission.Policy{
-		Authority: authority, Rules: k.rules, Unconfined: k.unconfined,
-		Places: permission.Places{Worktree: worktree, Checkout: root, Home: k.home(), Open: k.open, Hidden: hidden},
-	}
+	return permission.Policy{Authority: authority, Rules: k.rules, Unconfined: k.unconfined, Places: places}
 }
 
 // checkoutPolicy judges calls as if the user's checkout were an agent's worktree.
 func (k *Kit) checkoutPolicy(ctx context.Context, authority Authority, confined bool) permission.Policy {
 	root := k.sources.Root
-	p := k.policy(authority, root, sandbox.Secrets(k.sources.Env))
+	p := k.policy(authority, k.places(root, sandbox.Secrets(k.sources.Env)))
 	p.Confined = confined
 	p.Shell = grade.Shell{Dir: root, Root: root, Home: k.home(), Alias: func(dir, name string) string {
 		return shell.Alias(ctx, proc.NewGroup("alias "+rand.Text()), proc.Command{Dir: dir, Env: k.sources.Env}, name)

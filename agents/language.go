@@ -66,7 +66,7 @@ func (a *actor) askLanguageServer(ctx context.Context, call Call, q lsp.Query) (
 
 // diagnose returns what a language server finds after an edit. No edit makes a person wait or answer for it.
 func (a *actor) diagnose(ctx context.Context, t *trial) []string {
-	if _, offered := a.offered.Find(lspSpec.Name); t.Request.Effect != permission.WritesFiles || !offered || a.languages.Limit == 0 {
+	if _, offered := a.offered.Find(lspSpec.Name); t.Request.Effect != permission.WritesFiles || !offered || !a.languages.Serves(t.Request.Argument) {
 		return nil
 	}
 	tree := files.NewTree(tool.WithoutKeys(a.Workspace, a.Env), t.policy.Screen(t.Request))

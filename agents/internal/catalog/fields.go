@@ -1,10 +1,10 @@
 package catalog
 
 import (
-	"regexp"
 	"strings"
 
 	"coppice/agents/internal/rule"
+	"coppice/internal/lazy"
 )
 
 // CurrentTools replaces old tool names, in place, in entries such as "Task" or "Task(a, b)".
@@ -17,20 +17,20 @@ func CurrentTools(entries []string) []string {
 }
 
 var (
-	family      = regexp.MustCompile(`sonnet|opus|haiku|fable`)
-	contextSize = regexp.MustCompile(`(?i)\[\d+[mk]\]$`)
+	family      = lazy.Regexp(`sonnet|opus|haiku|fable`)
+	contextSize = lazy.Regexp(`(?i)\[\d+[mk]\]$`)
 )
 
 // Model returns an alias or an id for what a file calls a model, or "" to inherit one.
 // A display name, such as "Claude Sonnet 4.5", stands for its family.
 func Model(name string) string {
-	name = contextSize.ReplaceAllString(name, "")
+	name = contextSize().ReplaceAllString(name, "")
 	lower := strings.ToLower(name)
 	if lower == "inherit" || lower == "default" {
 		return ""
 	}
 	isID := strings.ContainsAny(name, "-/:") && !strings.Contains(name, " ")
-	if alias := family.FindString(lower); alias != "" && !isID {
+	if alias := family().FindString(lower); alias != "" && !isID {
 		return alias
 	}
 	return name

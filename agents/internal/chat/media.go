@@ -18,11 +18,10 @@ type Media struct {
 	Tokens int64 `json:"tokens"`
 }
 
-// Base64 returns the data as the APIs take it.
-func (m Media) Base64() string { return base64.StdEncoding.EncodeToString(m.Data) }
-
 // URL returns a data URL.
-func (m Media) URL() string { return "data:" + m.Type + ";base64," + m.Base64() }
+func (m Media) URL() string {
+	return "data:" + m.Type + ";base64," + base64.StdEncoding.EncodeToString(m.Data)
+}
 
 // String stands for the media where only text can go.
 func (m Media) String() string {

@@ -51,9 +51,14 @@ type streamed struct {
 }
 
 func (m *Model) stream(ctx context.Context, r chat.Request, into *streamed) error {
+	body, err := m.body(r)
+	if err != nil {
+		return err
+	}
 	ctx, dog := wire.Watch(ctx, m.StallAfter)
 	defer dog.Stop()
-	events := m.messages.NewStreaming(ctx, m.params(r), append(withTools(r.Tools), option.WithMiddleware(wantStream, dog.Middleware))...)
+	events := m.messages.NewStreaming(ctx, anthropic.MessageNewParams{},
+		option.WithRequestBody("application/json", body), option.WithMiddleware(wantStream, dog.Middleware))
 	defer func() { _ = events.Close() }() // nothing is written to it
 	into.inputs = map[int][]byte{}
 	complete := false

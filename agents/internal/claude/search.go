@@ -1,7 +1,6 @@
 package claude
 
 import (
-	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/tidwall/gjson"
 
 	"coppice/agents/internal/chat"
@@ -10,14 +9,11 @@ import (
 const maxSearches = 3
 
 // searchTool is the version that every model has. It takes one filter or the other.
-func searchTool(s chat.Search) anthropic.ToolUnionParam {
-	search := &anthropic.WebSearchTool20250305Param{MaxUses: anthropic.Int(maxSearches)}
+func searchTool(s chat.Search) tool {
 	if len(s.Allowed) > 0 {
-		search.AllowedDomains = s.Allowed
-	} else if len(s.Blocked) > 0 {
-		search.BlockedDomains = s.Blocked
+		s.Blocked = nil
 	}
-	return anthropic.ToolUnionParam{OfWebSearchTool20250305: search}
+	return tool{Type: "web_search_20250305", Name: "web_search", MaxUses: maxSearches, Allowed: s.Allowed, Blocked: s.Blocked}
 }
 
 // sources reads a search's result, which is a list of pages or one error.

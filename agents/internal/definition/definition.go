@@ -7,13 +7,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"coppice/agents/internal/catalog"
 	"coppice/agents/internal/frontmatter"
+	"coppice/internal/lazy"
 )
 
 // Definition is an agent type. Fields that its file leaves out are zero.
@@ -58,7 +57,7 @@ var keys = frontmatter.Keys{
 }
 
 var (
-	validName   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[^-:\pC][^:\pC]{0,127}$`) }) // too slow to compile at every start
+	validName   = lazy.Regexp(`^[^-:\pC][^:\pC]{0,127}$`)
 	modeAliases = map[string]string{"manual": "default", "auto": "acceptEdits", "bypass": "bypassPermissions"}
 )
 

@@ -20,7 +20,10 @@ func (f files) change(path string, rewrite func(old string, exists bool) (string
 	if err != nil {
 		return tool.Output{}, err
 	}
-	old, err := f.readWhole(f.absolute(name))
+	var old []byte
+	if _, err = os.Lstat(f.absolute(name)); err == nil { // for a new file, one call tells
+		old, err = f.readWhole(f.absolute(name))
+	}
 	exists := !errors.Is(err, fs.ErrNotExist)
 	switch {
 	case !exists:

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"coppice/agents/internal/permission"
 	"coppice/agents/internal/realpath"
@@ -27,7 +28,7 @@ var errTooLarge = fmt.Errorf("the file is over %d MiB, too large for this tool",
 // Tools returns the file tools of a workspace. seen gives the hash that an
 // earlier call's Output.Seen held for a path, or "".
 func Tools(w tool.Workspace, seen func(path string) string) tool.Set {
-	f := files{workspace: w, seen: seen}
+	f := files{workspace: w, seen: seen, root: sync.OnceValues(func() (string, error) { return filepath.EvalSymlinks(w.Dir()) })}
 	return tool.Set{
 		tool.New(readSpec, permission.ReadsFiles, f.read),
 		tool.WithArgument(tool.New(globSpec, permission.ReadsFiles, f.glob), func(use tool.Use) string {
@@ -47,6 +48,8 @@ func Tools(w tool.Workspace, seen func(path string) string) tool.Set {
 type files struct {
 	workspace tool.Workspace
 	seen      func(path string) string
+	// root is where the workspace's folder leads.
+	root func() (string, error)
 	// screens is that of the call being served, if it has one.
 	screens func(named, target string) bool
 }
@@ -75,7 +78,7 @@ func (f files) display(path string) string {
 // locate returns the one name by which a file is known, however it was reached:
 // its path in the workspace, with links followed. The file need not exist.
 func (f files) locate(path string) (string, error) {
-	root, err := filepath.EvalSymlinks(f.workspace.Dir())
+	root, err := f.root()
 	if err != nil {
 		return "", err
 	}

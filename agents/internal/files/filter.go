@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"coppice/internal/lazy"
 )
 
 // typeGlobs has the types that are more than their own name as an extension.
@@ -23,7 +24,7 @@ var typeGlobs = map[string]string{
 }
 
 // oneGlob ends at a space, or at a comma outside braces.
-var oneGlob = regexp.MustCompile(`(?:\{[^}]*\}|[^\s,])+`)
+var oneGlob = lazy.Regexp(`(?:\{[^}]*\}|[^\s,])+`)
 
 // filter picks the files that Grep searches.
 type filter struct {
@@ -36,7 +37,7 @@ func newFilter(globs, fileType string) (filter, error) {
 	if fileType != "" {
 		f.typeGlob = cmp.Or(typeGlobs[fileType], "*."+fileType)
 	}
-	for _, glob := range oneGlob.FindAllString(globs, -1) {
+	for _, glob := range oneGlob().FindAllString(globs, -1) {
 		glob, negated := strings.CutPrefix(glob, "!")
 		if !doublestar.ValidatePattern(glob) {
 			return f, fmt.Errorf("glob %q is not a valid pattern; close its brackets and braces, or escape them", glob)

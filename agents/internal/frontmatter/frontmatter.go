@@ -6,9 +6,10 @@ package frontmatter
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"coppice/internal/lazy"
 )
 
 // Keys are the fields that a kind of file has. Case, "-" and "_" may differ in the file.
@@ -30,11 +31,11 @@ type Document struct {
 }
 
 // colour matches the codes that a file has when it was saved from a terminal's output.
-var colour = regexp.MustCompile(`\x1b\[[0-9;]*[mK]`)
+var colour = lazy.Regexp(`\x1b\[[0-9;]*[mK]`)
 
 // Parse reads text with "\n" line ends. The name is for errors.
 func Parse(name, text string, keys Keys) *Document {
-	text = colour.ReplaceAllString(text, "")
+	text = colour().ReplaceAllString(text, "")
 	d := &Document{name: name, Body: strings.TrimSpace(text), fields: map[string]field{}}
 	lines := strings.Split(text, "\n")
 	start := slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) != "" })

@@ -1,11 +1,12 @@
 package frontmatter
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"coppice/internal/lazy"
 )
 
 // field is a key and the lines up to the next one. The first line is what follows the colon.
@@ -28,9 +29,9 @@ func (f field) plain() bool {
 }
 
 var (
-	keyLine = regexp.MustCompile(`^([\s\p{Zs}]*)["']?([A-Za-z_][\w.-]*)["']?[\s\p{Zs}]*:[\s\p{Zs}]*(.*)$`)
+	keyLine = lazy.Regexp(`^([\s\p{Zs}]*)["']?([A-Za-z_][\w.-]*)["']?[\s\p{Zs}]*:[\s\p{Zs}]*(.*)$`)
 	// dialogue matches the labels of the examples that descriptions hold.
-	dialogue   = regexp.MustCompile(`(?i)^(user|assistant|context|examples?|commentary)$`)
+	dialogue   = lazy.Regexp(`(?i)^(user|assistant|context|examples?|commentary)$`)
 	separators = strings.NewReplacer("-", "", "_", "")
 )
 
@@ -66,7 +67,7 @@ func split(header []string, first int, keys Keys) []field {
 
 // start returns the field that line begins, unless the line belongs to the current one.
 func (k Keys) start(line string, current field) (field, bool) {
-	match := keyLine.FindStringSubmatch(line)
+	match := keyLine().FindStringSubmatch(line)
 	if match == nil {
 		return field{}, false
 	}
@@ -80,7 +81,7 @@ func (k Keys) start(line string, current field) (field, bool) {
 	switch {
 	case indented: // by mistake, if what is above can hold no mapping
 		return next, next.key == word && current.plain() && !current.runsOn
-	case current.prose && dialogue.MatchString(word):
+	case current.prose && dialogue().MatchString(word):
 		return next, next.key == word
 	case current.runsOn: // where "Name:" or "Model:" begins a sentence
 		return next, next.key != "" && word[0] >= 'a'

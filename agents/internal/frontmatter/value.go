@@ -2,13 +2,14 @@ package frontmatter
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
+
+	"coppice/internal/lazy"
 )
 
 // node returns the field's value, or nil if it is not valid YAML.
@@ -21,10 +22,10 @@ func (f field) node() *yaml.Node {
 }
 
 var (
-	comment     = regexp.MustCompile(`(?m)(^|[ \t])#.*$`)
-	blockMarker = regexp.MustCompile(`^[|>][+-]?\n`)
-	listMarker  = regexp.MustCompile(`(?m)^\s*-\s`)
-	alias       = regexp.MustCompile(`^\*\w+$`)
+	comment     = lazy.Regexp(`(?m)(^|[ \t])#.*$`)
+	blockMarker = lazy.Regexp(`^[|>][+-]?\n`)
+	listMarker  = lazy.Regexp(`(?m)^\s*-\s`)
+	alias       = lazy.Regexp(`^\*\w+$`)
 )
 
 const quotes = `"'“”‘’` + "`"
@@ -44,7 +45,7 @@ func (d *Document) Text(key string) string {
 			lines = append(lines, strings.TrimSpace(line))
 		}
 	}
-	text := strings.TrimSpace(blockMarker.ReplaceAllString(strings.Join(lines, "\n"), ""))
+	text := strings.TrimSpace(blockMarker().ReplaceAllString(strings.Join(lines, "\n"), ""))
 	if len(text) > 1 && (text[0] == '"' || text[0] == '\'') && text[len(text)-1] == text[0] {
 		return strings.TrimSpace(text[1 : len(text)-1])
 	}
@@ -64,7 +65,7 @@ func (d *Document) Word(key string) string {
 	if !ok {
 		return ""
 	}
-	word := comment.ReplaceAllString(f.raw(), "")
+	word := comment().ReplaceAllString(f.raw(), "")
 	if n := f.node(); n != nil {
 		if n.Kind != yaml.ScalarNode {
 			d.Reject(key, "want one value, not a list or a mapping")
@@ -157,11 +158,11 @@ func (f field) listText() (string, bool) {
 		}
 		return strings.Join(items, ", "), true
 	}
-	text := strings.TrimSpace(listMarker.ReplaceAllString(comment.ReplaceAllString(f.raw(), ""), "\n"))
+	text := strings.TrimSpace(listMarker().ReplaceAllString(comment().ReplaceAllString(f.raw(), ""), "\n"))
 	if inner, ok := strings.CutPrefix(text, "["); ok {
 		return strings.CutSuffix(inner, "]")
 	}
-	return text, !alias.MatchString(text)
+	return text, !alias().MatchString(text)
 }
 
 func cut(text string, separates func(rune) bool) (items []string, balanced bool) {

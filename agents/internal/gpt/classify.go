@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"github.com/openai/openai-go/v3/option"
@@ -13,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"coppice/agents/internal/wire"
+	"coppice/internal/lazy"
 )
 
 const maxErrorBytes = 64 << 10
@@ -53,7 +53,7 @@ var codeStatus = map[string]int{
 }
 
 // tooLong is how servers that have no code for it say so.
-var tooLong = regexp.MustCompile(`(?i)maximum (context|model) length|exceeds? (the )?(available )?context|context size has been exceeded|prompt is too long`)
+var tooLong = lazy.Regexp(`(?i)maximum (context|model) length|exceeds? (the )?(available )?context|context size has been exceeded|prompt is too long`)
 
 // readRefusal takes an error that is nested as OpenAI's, bare as vLLM's, or only text as Ollama's.
 func readRefusal(status int, body string) *wire.Refusal {
@@ -70,7 +70,7 @@ func readRefusal(status int, body string) *wire.Refusal {
 		r.Status = cmp.Or(stands, int(code.Num), codeStatus[kind], http.StatusInternalServerError)
 	}
 	r.OutOfCredit = code.Str == "insufficient_quota" || kind == "insufficient_quota"
-	r.TooLong = code.Str == "context_length_exceeded" || kind == "exceed_context_size_error" || tooLong.MatchString(r.Message) ||
+	r.TooLong = code.Str == "context_length_exceeded" || kind == "exceed_context_size_error" || tooLong().MatchString(r.Message) ||
 		r.Status == http.StatusTooManyRequests && strings.HasPrefix(r.Message, "Request too large") // for any one minute's allowance
 	return r
 }

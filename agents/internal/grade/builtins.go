@@ -3,11 +3,12 @@ package grade
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"coppice/internal/lazy"
 )
 
 // builtin follows a command that the shell carries out itself, if words name one.
@@ -55,23 +56,23 @@ func (g *grader) builtin(s state, words []string) (outcome, bool) {
 }
 
 var (
-	plainSet = regexp.MustCompile(`^(?:[-+][euxvE]*(?:o (?:pipefail|errexit|nounset|xtrace))? )+$`)
+	plainSet = lazy.Regexp(`^(?:[-+][euxvE]*(?:o (?:pipefail|errexit|nounset|xtrace))? )+$`)
 	// assigningFormat is printf's %n.
-	assigningFormat = regexp.MustCompile(`%[^%a-zA-Z]*[hjlLtz]*n`)
+	assigningFormat = lazy.Regexp(`%[^%a-zA-Z]*[hjlLtz]*n`)
 )
 
 // harmlessBuiltin tells the uses of a builtin that set no variable or option, and evaluate no subscript.
 func harmlessBuiltin(name string, args []string) bool {
 	switch name {
 	case "set":
-		return plainSet.MatchString(strings.Join(args, " ") + " ")
+		return plainSet().MatchString(strings.Join(args, " ") + " ")
 	case "wait":
 		return len(args) == 0
 	case "printf":
 		if len(args) > 0 && args[0] == "--" {
 			args = args[1:]
 		}
-		return len(args) == 0 || Known(args[0]) && !strings.HasPrefix(args[0], "-v") && !assigningFormat.MatchString(args[0])
+		return len(args) == 0 || Known(args[0]) && !strings.HasPrefix(args[0], "-v") && !assigningFormat().MatchString(args[0])
 	}
 	for i := 1; i < len(args); i++ {
 		if (args[i-1] == "-v" || !Known(args[i-1])) && strings.ContainsAny(args[i], "["+Unknown) {

@@ -1,11 +1,12 @@
 package grade
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"coppice/internal/lazy"
 )
 
 // value follows a substitution, and returns its text if that is certain.
@@ -88,7 +89,7 @@ func (g *grader) operands(s state, p *syntax.ParamExp) {
 	}
 }
 
-var hiddenCode = regexp.MustCompile("`|[$<>]\\(|\\$[{\\[]")
+var hiddenCode = lazy.Regexp("`|[$<>]\\(|\\$[{\\[]")
 
 // operand follows a word inside ${ } or [[ ]], where bash finds substitutions in what the parser takes for text.
 func (g *grader) operand(s state, word *syntax.Word) string {
@@ -98,9 +99,9 @@ func (g *grader) operand(s state, word *syntax.Word) string {
 	if slices.ContainsFunc(word.Parts, func(part syntax.WordPart) bool {
 		switch p := part.(type) {
 		case *syntax.Lit:
-			return hiddenCode.MatchString(p.Value)
+			return hiddenCode().MatchString(p.Value)
 		case *syntax.SglQuoted:
-			return hiddenCode.MatchString(p.Value) || p.Dollar && strings.Contains(p.Value, `\`)
+			return hiddenCode().MatchString(p.Value) || p.Dollar && strings.Contains(p.Value, `\`)
 		}
 		return false
 	}) {
@@ -109,7 +110,7 @@ func (g *grader) operand(s state, word *syntax.Word) string {
 	return g.text(s, word)
 }
 
-var number = regexp.MustCompile(`^-?\d+$`)
+var number = lazy.Regexp(`^-?\d+$`)
 
 // arithmetic doubts all but numbers: bash evaluates a variable's value, and runs what it finds in a subscript.
 func (g *grader) arithmetic(s state, expr syntax.ArithmExpr) {
@@ -136,9 +137,9 @@ func (g *grader) arithmetic(s state, expr syntax.ArithmExpr) {
 		if syntax.ValidName(text) {
 			text = g.variable(s, text)
 		}
-		if hiddenCode.MatchString(text) {
+		if hiddenCode().MatchString(text) {
 			g.unresolved("((", source(e), "))")
-		} else if !number.MatchString(text) && source(e) != "$?" {
+		} else if !number().MatchString(text) && source(e) != "$?" {
 			g.doubt("((", source(e), "))")
 		}
 		g.jumps = append(g.jumps, s)

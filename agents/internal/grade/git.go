@@ -4,13 +4,13 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
 	"coppice/agents/internal/realpath"
+	"coppice/internal/lazy"
 	"coppice/internal/proc"
 )
 
@@ -90,8 +90,8 @@ func (g *grader) git(s state, words []string) {
 }
 
 var (
-	aliasWord  = regexp.MustCompile(`(?:[^\s'"]|'[^']*'|"[^"]*")+`)
-	aliasQuote = regexp.MustCompile(`'([^']*)'|"([^"]*)"`)
+	aliasWord  = lazy.Regexp(`(?:[^\s'"]|'[^']*'|"[^"]*")+`)
+	aliasQuote = lazy.Regexp(`'([^']*)'|"([^"]*)"`)
 )
 
 // aliasWords splits an alias that is not for the shell. Git knows quotes there, and expands nothing.
@@ -99,9 +99,9 @@ func aliasWords(alias string) []string {
 	if strings.Contains(alias, `\`) {
 		return []string{Unknown}
 	}
-	words := aliasWord.FindAllString(alias, -1)
+	words := aliasWord().FindAllString(alias, -1)
 	for i, word := range words {
-		words[i] = aliasQuote.ReplaceAllString(word, "$1$2")
+		words[i] = aliasQuote().ReplaceAllString(word, "$1$2")
 	}
 	return words
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"coppice/internal/lazy"
 )
 
 // plainSed matches the scripts that only edit the stream: no r, w or e, as a command or a flag.
@@ -48,7 +50,7 @@ func sed(s state, words []string) Part {
 }
 
 // activeAwk matches what could run a command, write, or open a file that is no operand.
-var activeAwk = regexp.MustCompile(`(?s)system|getline|extension|ARGV|SYMTAB|ENVIRON|[@|]|\\\n|print.*>`)
+var activeAwk = lazy.Regexp(`(?s)system|getline|extension|ARGV|SYMTAB|ENVIRON|[@|]|\\\n|print.*>`)
 
 func awk(s state, words []string) Part {
 	args := grammar{valued: "-F -v", ordered: true}.parse(words[1:])
@@ -56,7 +58,7 @@ func awk(s state, words []string) Part {
 		return Part{Words: words}
 	}
 	program, names := args.operands[0], args.operands[1:]
-	plain := args.only("-F -v") && !activeAwk.MatchString(strings.ReplaceAll(program, "||", " ")) &&
+	plain := args.only("-F -v") && !activeAwk().MatchString(strings.ReplaceAll(program, "||", " ")) &&
 		!slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, "/inet") }) // gawk's sockets
 	return Part{Words: words, ReadOnly: plain, Opaque: !plain, Files: s.files(Reads, names...)}
 }

@@ -39,7 +39,7 @@ func (g *grader) redirect(s *state, r *syntax.Redirect) (fallible bool) {
 	switch {
 	case toProcess && target == pipePath, among(target, "/dev/null /dev/stdout /dev/stderr"), r.Op == syntax.DplOut && among(target, "1 2"):
 		return false
-	case r.Op == syntax.DplIn, r.Op == syntax.DplOut && (target == "-" || number.MatchString(strings.TrimSuffix(target, "-"))):
+	case r.Op == syntax.DplIn, r.Op == syntax.DplOut && (target == "-" || number().MatchString(strings.TrimSuffix(target, "-"))):
 		g.doubt(descriptor+op, target)
 		return true
 	}

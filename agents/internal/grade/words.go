@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"coppice/agents/internal/realpath"
+	"coppice/internal/lazy"
 )
 
 // anyWords is what an unquoted expansion gives: it may end one word and start another.
@@ -21,9 +21,9 @@ const anyWords = Unknown + " " + Unknown
 
 var (
 	// otherTilde is ~user, ~+ or ~-.
-	otherTilde = regexp.MustCompile(`(^|\{|\{.*,)~[^/]`)
+	otherTilde = lazy.Regexp(`(^|\{|\{.*,)~[^/]`)
 	// parentGlob may match "..", in a bash before 5.2.
-	parentGlob   = regexp.MustCompile(`(^|/)\.[*?\[].*/`)
+	parentGlob   = lazy.Regexp(`(^|/)\.[*?\[].*/`)
 	errUnbounded = errors.New("the glob cannot be followed")
 )
 
@@ -37,7 +37,7 @@ func (g *grader) prepare(s state, word *syntax.Word, splits bool) (*syntax.Word,
 	e := expansion{values: map[string]string{"HOME": s.home(), "PWD": s.dir}}
 	e.word.Parts = g.substitute(s, &e, word.Parts, splits)
 	if len(word.Parts) > 0 {
-		if first, ok := word.Parts[0].(*syntax.Lit); ok && otherTilde.MatchString(first.Value) {
+		if first, ok := word.Parts[0].(*syntax.Lit); ok && otherTilde().MatchString(first.Value) {
 			e.word.Parts = slices.Insert(e.word.Parts, 0, e.variable(Unknown))
 		}
 	}
@@ -171,7 +171,7 @@ func (g *grader) glob(s state, config *expand.Config, word *syntax.Word, pattern
 	}
 	for _, pattern := range patterns {
 		// The matcher drops ".." by its text, where the shell follows links.
-		if listed && (parentGlob.MatchString(pattern) || !Known(s.path(pattern)) || !sameByText(s.path(pattern))) {
+		if listed && (parentGlob().MatchString(pattern) || !Known(s.path(pattern)) || !sameByText(s.path(pattern))) {
 			return []string{Unknown, Unknown}
 		}
 		g.dashable = g.dashable || listed && strings.IndexAny(pattern, "*?[-") == 0

@@ -5,11 +5,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"coppice/internal/lazy"
 )
 
 var (
-	nameList = regexp.MustCompile(`^[\w ,|-]*$`)
-	ruleLike = regexp.MustCompile(`^(\w+)\(.*\)$`)
+	nameList = lazy.Regexp(`^[\w ,|-]*$`)
+	ruleLike = lazy.Regexp(`^(\w+)\(.*\)$`)
 )
 
 // otherNames are those by which a matcher also finds a tool: the ones it used to
@@ -33,7 +35,7 @@ func newMatcher(text string, t traits) (matcher, error) {
 	if t.subject == "" || text == "*" {
 		return matcher{}, nil
 	}
-	if nameList.MatchString(text) {
+	if nameList().MatchString(text) {
 		m := matcher{text: text}
 		for name := range strings.SplitSeq(strings.ReplaceAll(text, ",", "|"), "|") {
 			if name = strings.TrimSpace(name); name != "" {
@@ -77,7 +79,7 @@ func (m matcher) futile(t traits, tools []string) string {
 	if len(tools) == 0 || slices.ContainsFunc(tools, matches) || strings.Contains(m.text, "mcp__") {
 		return ""
 	}
-	if rule := ruleLike.FindStringSubmatch(m.text); rule != nil && slices.Contains(tools, rule[1]) {
+	if rule := ruleLike().FindStringSubmatch(m.text); rule != nil && slices.Contains(tools, rule[1]) {
 		return fmt.Sprintf(`it is a permission rule; match %s and put the rule under "if"`, rule[1])
 	}
 	if len(m.names) > 0 {

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"coppice/agents/internal/jsonfile"
+	"coppice/internal/lazy"
 )
 
 // Source says where hooks were written.
@@ -78,7 +78,7 @@ func Parse(raw []byte, source Source) (set Set, warnings []string) {
 }
 
 // sessionHook brings mail to users' own sessions. Agents get theirs without it, so it neither runs nor needs trust.
-var sessionHook = regexp.MustCompile(`^(\S*/)?coppice hook$`)
+var sessionHook = lazy.Regexp(`^(\S*/)?coppice hook$`)
 
 type parser struct {
 	source   Source
@@ -125,7 +125,7 @@ func (p *parser) group(event Event, raw json.RawMessage) error {
 			p.warn(fmt.Sprintf("%s hook skipped: %v", event, err))
 			continue
 		}
-		if sessionHook.MatchString(strings.Join(append([]string{h.spec.Command}, h.spec.Args...), " ")) {
+		if sessionHook().MatchString(strings.Join(append([]string{h.spec.Command}, h.spec.Args...), " ")) {
 			continue
 		}
 		if h.spec.AsyncRewake {

@@ -4,15 +4,16 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"coppice/internal/lazy"
 )
 
-var interpreter = regexp.MustCompile(`^(\.|source|exec|env|(ba|da|z)?sh|python[\d.]*|node|tsx|bun|deno|uv|ruby|perl|php)$`)
+var interpreter = lazy.Regexp(`^(\.|source|exec|env|(ba|da|z)?sh|python[\d.]*|node|tsx|bun|deno|uv|ruby|perl|php)$`)
 
 func (s Source) variables() []string {
 	variables := []string{"CLAUDE_PROJECT_DIR=" + s.Root}
@@ -86,7 +87,7 @@ func (h Handler) anchoredCommand() string {
 func scriptIndex(root string, words []string) int {
 	for i, word := range words {
 		switch {
-		case interpreter.MatchString(filepath.Base(word)) && (filepath.IsAbs(word) || !strings.Contains(word, "/")):
+		case interpreter().MatchString(filepath.Base(word)) && (filepath.IsAbs(word) || !strings.Contains(word, "/")):
 		case i > 0 && (strings.HasPrefix(word, "-") || word == "run" || strings.Contains(word, "=")):
 		case root != "" && filepath.IsLocal(word) && (i > 0 || strings.Contains(word, "/")) && isFile(filepath.Join(root, word)):
 			return i

@@ -1,14 +1,15 @@
 package instructions
 
 import (
-	"regexp"
 	"strings"
+
+	"coppice/internal/lazy"
 )
 
 var (
-	fenceLine = regexp.MustCompile("^[\\s>]*(?:[-*] +|\\d+\\. +)?(`{3,}|~{3,})([^`]*)$")
+	fenceLine = lazy.Regexp("^[\\s>]*(?:[-*] +|\\d+\\. +)?(`{3,}|~{3,})([^`]*)$")
 	// codeOrImport matches code spans too, so that an import inside one is passed over.
-	codeOrImport = regexp.MustCompile("``.+?``|`[^`]+`|<!--.*?-->|(?:^|[\\s(*])@((?:\\\\ |[^\\s`])+)")
+	codeOrImport = lazy.Regexp("``.+?``|`[^`]+`|<!--.*?-->|(?:^|[\\s(*])@((?:\\\\ |[^\\s`])+)")
 )
 
 // scan returns Markdown without its block comments, and its imports outside code.
@@ -26,7 +27,7 @@ func scan(markdown string) (text string, imports []string) {
 		var line string
 		line, rest, _ = strings.Cut(rest, "\n")
 		out.WriteString(line + "\n")
-		switch marks := fenceLine.FindStringSubmatch(line); {
+		switch marks := fenceLine().FindStringSubmatch(line); {
 		case marks != nil && fence == "":
 			fence = marks[1]
 		case marks != nil && strings.HasPrefix(marks[1], fence) && strings.TrimSpace(marks[2]) == "":
@@ -39,7 +40,7 @@ func scan(markdown string) (text string, imports []string) {
 }
 
 func importsOf(line string) (paths []string) {
-	for _, match := range codeOrImport.FindAllStringSubmatch(line, -1) {
+	for _, match := range codeOrImport().FindAllStringSubmatch(line, -1) {
 		if match[1] != "" {
 			paths = append(paths, match[1])
 		}

@@ -4,10 +4,10 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"coppice/agents/internal/chat"
+	"coppice/internal/lazy"
 )
 
 //go:embed reflect.md
@@ -65,10 +65,10 @@ func (l *Loop) askToReflect(ctx context.Context) (chat.Entry, error) {
 }
 
 // lessonLine allows for the numbers, headings and emphasis that models add.
-var lessonLine = regexp.MustCompile(`(?im)^[\s\d.)#*_>-]*lesson[*_]*:[*_\s]*(.+)$`)
+var lessonLine = lazy.Regexp(`(?im)^[\s\d.)#*_>-]*lesson[*_]*:[*_\s]*(.+)$`)
 
 func lessonIn(reflection string) string {
-	found := lessonLine.FindAllStringSubmatch(reflection, -1)
+	found := lessonLine().FindAllStringSubmatch(reflection, -1)
 	if found == nil {
 		return ""
 	}

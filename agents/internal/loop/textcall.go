@@ -8,14 +8,15 @@ import (
 
 	"coppice/agents/internal/chat"
 	"coppice/agents/internal/history"
+	"coppice/internal/lazy"
 )
 
 // textCalls are the ways in which models write a call, each with the tool's name as its group.
-var textCalls = []*regexp.Regexp{
-	regexp.MustCompile(`["'](?:name|tool|function)["']\s*:\s*["']([\w-]+)["']\s*,\s*["'](?:arguments|parameters|input|args)["']\s*:`),
-	regexp.MustCompile(`<(?:function=|invoke name="|tool_call>\s*)([\w-]+)`),
-	regexp.MustCompile(`\[TOOL_CALLS\]\s*([\w-]+)`),
-	regexp.MustCompile(`(?m)^\[?([\w-]+)(?:\(\w+\s*=\s*["']|\(?\s?\{\s*")`),
+var textCalls = []func() *regexp.Regexp{
+	lazy.Regexp(`["'](?:name|tool|function)["']\s*:\s*["']([\w-]+)["']\s*,\s*["'](?:arguments|parameters|input|args)["']\s*:`),
+	lazy.Regexp(`<(?:function=|invoke name="|tool_call>\s*)([\w-]+)`),
+	lazy.Regexp(`\[TOOL_CALLS\]\s*([\w-]+)`),
+	lazy.Regexp(`(?m)^\[?([\w-]+)(?:\(\w+\s*=\s*["']|\(?\s?\{\s*")`),
 }
 
 // stopAtTextCalls is the number of such replies in a row that ends the agent.
@@ -28,7 +29,7 @@ func (l *Loop) calledInText(reply chat.Entry) string {
 		return ""
 	}
 	for _, form := range textCalls {
-		for _, match := range form.FindAllStringSubmatch(reply.Said(), -1) {
+		for _, match := range form().FindAllStringSubmatch(reply.Said(), -1) {
 			for _, name := range l.Tools.Tools.Names() {
 				if strings.EqualFold(name, match[1]) {
 					return name

@@ -71,6 +71,12 @@ func (s *Session) Ask(ctx context.Context, files Files, q Query, mayStart func(C
 	})
 }
 
+// Serves reports whether there is a server for a file. Most have none.
+func (s *Session) Serves(path string) bool {
+	_, err := choose(s.Configs, s.Env, path)
+	return s.Limit > 0 && err == nil
+}
+
 // Diagnose returns what is wrong now that a file has been edited, or "". It waits for no place in the pool.
 // Its error is for the user, and comes once for each server.
 func (s *Session) Diagnose(ctx context.Context, files Files, path string, mayStart func(Config) bool) (string, error) {
@@ -79,7 +85,7 @@ func (s *Session) Diagnose(ctx context.Context, files Files, path string, maySta
 	path = s.absolute(path)
 	config, err := choose(s.Configs, s.Env, path)
 	if err != nil || s.failed[config.Name] {
-		return "", nil // most files have no server
+		return "", nil
 	}
 	permit := func(c Config) error {
 		if !mayStart(c) {

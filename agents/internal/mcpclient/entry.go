@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"coppice/agents/internal/hook"
 	"coppice/agents/internal/jsonfile"
+	"coppice/internal/lazy"
 )
 
 // Entry says how to reach one server.
@@ -112,7 +112,7 @@ func pairs(values map[string]string) []string {
 	return list
 }
 
-var reference = regexp.MustCompile(`\$\{([A-Za-z_]\w*)(:-([^}]*))?\}`)
+var reference = lazy.Regexp(`\$\{([A-Za-z_]\w*)(:-([^}]*))?\}`)
 
 // expander replaces ${VAR} and ${VAR:-default}. An unset variable stays as written.
 type expander struct{ env, unset []string }
@@ -135,8 +135,8 @@ func (x *expander) values(written map[string]string) map[string]string {
 }
 
 func (x *expander) text(text string) string {
-	return reference.ReplaceAllStringFunc(text, func(written string) string {
-		match := reference.FindStringSubmatch(written)
+	return reference().ReplaceAllStringFunc(text, func(written string) string {
+		match := reference().FindStringSubmatch(written)
 		value, set := x.lookup(match[1])
 		switch {
 		case value == "" && match[2] != "":

@@ -7,12 +7,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"coppice/internal/lazy"
 )
 
 const (
@@ -84,13 +85,13 @@ func (t Tool) Call(ctx context.Context, input json.RawMessage) (string, error) {
 }
 
 var (
-	forbidden   = regexp.MustCompile(`[^A-Za-z0-9_-]`)
-	underscores = regexp.MustCompile(`__+`)
+	forbidden   = lazy.Regexp(`[^A-Za-z0-9_-]`)
+	underscores = lazy.Regexp(`__+`)
 )
 
 // serverName holds no "__" and does not end in "_", so that a rule for one server covers no other.
 func serverName(name string) string {
-	clean := strings.Trim(underscores.ReplaceAllString(forbidden.ReplaceAllString(name, "_"), "_"), "_")
+	clean := strings.Trim(underscores().ReplaceAllString(forbidden().ReplaceAllString(name, "_"), "_"), "_")
 	if clean == "" || len(clean) > maxServerNameBytes {
 		return hashed(clean, name, maxServerNameBytes)
 	}
@@ -99,10 +100,10 @@ func serverName(name string) string {
 
 // toolName does not depend on the order of siblings, so it is the same after a restart.
 func toolName(server, tool string, siblings []*mcp.Tool) string {
-	clean := forbidden.ReplaceAllString(tool, "_")
+	clean := forbidden().ReplaceAllString(tool, "_")
 	name := "mcp__" + server + "__" + clean
 	clashes := clean != tool && slices.ContainsFunc(siblings, func(other *mcp.Tool) bool {
-		return other.Name != tool && forbidden.ReplaceAllString(other.Name, "_") == clean
+		return other.Name != tool && forbidden().ReplaceAllString(other.Name, "_") == clean
 	})
 	if clashes || len(name) > maxNameBytes {
 		return hashed(name, tool, maxNameBytes)

@@ -8,9 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
+
+	"coppice/internal/lazy"
 )
 
 const (
@@ -41,7 +42,7 @@ type Memory struct {
 	seen map[string]string
 }
 
-var fileName = regexp.MustCompile(`^\w[\w.-]{0,99}\.md$`)
+var fileName = lazy.Regexp(`^\w[\w.-]{0,99}\.md$`)
 
 // Open returns the notes of a type in the scope user, project or local. It creates nothing.
 func Open(p Places, scope, typeName string) (*Memory, error) {

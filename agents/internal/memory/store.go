@@ -22,7 +22,7 @@ const lockPoll = 5 * time.Millisecond
 
 // read needs no lock, since writes are atomic.
 func (m *Memory) read(name string) (string, error) {
-	if !fileName.MatchString(name) {
+	if !fileName().MatchString(name) {
 		return "", fmt.Errorf("%q is not a memory file; use a plain name such as testing.md", name)
 	}
 	text, err := frontmatter.ReadText(os.OpenFile, filepath.Join(m.dir, name))

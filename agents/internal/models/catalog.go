@@ -1,9 +1,8 @@
 package models
 
 import (
-	"regexp"
-
 	"coppice/agents/internal/chat"
+	"coppice/internal/lazy"
 )
 
 // tiers are the names by which agent types and the Agent tool ask for a size of model.
@@ -78,10 +77,10 @@ var catalog = map[string]Traits{
 	"openai/gpt-6-luna":    gpt(0.10, 0.50, 0.01),
 }
 
-var dateSuffix = regexp.MustCompile(`-\d{4}-?\d\d-?\d\d$`)
+var dateSuffix = lazy.Regexp(`-\d{4}-?\d\d-?\d\d$`)
 
 func lookUp(provider, id string) (Traits, bool) {
-	known, ok := catalog[provider+"/"+dateSuffix.ReplaceAllString(id, "")]
+	known, ok := catalog[provider+"/"+dateSuffix().ReplaceAllString(id, "")]
 	return known, ok
 }
 

@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"coppice/internal/lazy"
 	"coppice/internal/suggest"
 )
 
@@ -88,12 +88,12 @@ func (s Settings) locate(name string) (provider, id string, err error) {
 	return provider, id, err
 }
 
-var openAIName = regexp.MustCompile(`^(gpt-|o\d($|-))`)
+var openAIName = lazy.Regexp(`^(gpt-|o\d($|-))`)
 
 func (s Settings) split(name string) (provider, id string, err error) {
 	provider, id, prefixed := strings.Cut(name, "/")
 	if !prefixed {
-		if provider, id = anthropic, name; openAIName.MatchString(name) {
+		if provider, id = anthropic, name; openAIName().MatchString(name) {
 			return openAI, name, nil
 		}
 	}

@@ -19,6 +19,17 @@ type Places struct {
 	// Open folders may be read unasked, but for what is Hidden in them.
 	Open   []string
 	Hidden []string
+
+	// real holds where Worktree, and then each of Own, leads, if that is known.
+	real []string
+}
+
+// Settled returns the places with the agent's own folders resolved, once for all of its calls.
+func (p Places) Settled() Places {
+	if p.real == nil {
+		p.real = append([]string{realpath.Resolve(p.Worktree)}, realpath.All(p.Own...)...)
+	}
+	return p
 }
 
 // terrain is Places with links resolved.
@@ -31,9 +42,13 @@ type terrain struct {
 }
 
 func (p Places) resolve() terrain {
+	p = p.Settled()
+	own := p.real
+	if p.Worktree == "" { // which would lead to the root
+		own = own[1:]
+	}
 	return terrain{
-		Places: p, realWorktree: realpath.Resolve(p.Worktree),
-		own:    realpath.All(append([]string{p.Worktree}, p.Own...)...),
+		Places: p, realWorktree: p.real[0], own: own,
 		open:   sync.OnceValue(func() []string { return realpath.All(p.Open...) }),
 		hidden: sync.OnceValue(func() []string { return append(realpath.All(p.Hidden...), "/proc") }), // it shows the environment of this process
 	}

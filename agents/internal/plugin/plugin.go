@@ -9,13 +9,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"coppice/agents/internal/frontmatter"
 	"coppice/agents/internal/jsonfile"
+	"coppice/internal/lazy"
 )
 
 // Plugin says where a plugin's parts are. All paths are absolute.
@@ -88,7 +87,7 @@ func within(checkout, dir string) bool {
 	return false
 }
 
-var validName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_][\pL\pN_. -]{0,63}$`) }) // too slow to compile at every start
+var validName = lazy.Regexp(`^[\pL\pN_][\pL\pN_. -]{0,63}$`)
 
 // load fails for a mistake in the manifest. One in another file costs only that file.
 func load(dir string) (_ Plugin, skipped []error, _ error) {

@@ -42,7 +42,7 @@ func (r Rule) Problem(servers []string, moreTools ...string) string {
 		if near := suggest.Nearest(server, servers); near != "" && !slices.Contains(servers, server) {
 			return "write " + r.renamed(strings.Replace(r.tool, "mcp__"+server, "mcp__"+near, 1))
 		}
-		if !r.Bare() && (r.Decision == Allow || !parameter.MatchString(r.specifier)) {
+		if !r.Bare() && (r.Decision == Allow || !parameter().MatchString(r.specifier)) {
 			return "write " + r.tool
 		}
 		return ""
@@ -69,7 +69,7 @@ func (r Rule) renamed(tool string) string {
 
 func (r Rule) specifierProblem() string {
 	var name, value string
-	if parts := parameter.FindStringSubmatch(r.specifier); parts != nil {
+	if parts := parameter().FindStringSubmatch(r.specifier); parts != nil {
 		name, value = parts[1], parts[2]
 	}
 	switch {

@@ -5,9 +5,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
+
+	"coppice/internal/lazy"
 )
 
 // The decisions.
@@ -34,8 +35,8 @@ type Rule struct {
 }
 
 var (
-	shape     = regexp.MustCompile(`(?s)^([\w*.-]+)(?:\((.*)\))?$`)
-	parameter = regexp.MustCompile(`(?s)^([A-Za-z_]\w*):\s*(.*)$`)
+	shape     = lazy.Regexp(`(?s)^([\w*.-]+)(?:\((.*)\))?$`)
+	parameter = lazy.Regexp(`(?s)^([A-Za-z_]\w*):\s*(.*)$`)
 
 	oldNames = map[string]string{
 		"Task": "Agent", "KillShell": "TaskStop", "KillBash": "TaskStop", "BashOutput": "TaskOutput", "ListPeers": "ListAgents",
@@ -52,7 +53,7 @@ func Parse(decision, text, source string) (Rule, error) {
 		return Rule{}, errors.New("its decision is not allow, ask or deny")
 	}
 	text = strings.TrimSpace(text)
-	parts := shape.FindStringSubmatch(text)
+	parts := shape().FindStringSubmatch(text)
 	if parts == nil {
 		return Rule{}, errors.New("write it as Tool or Tool(specifier), such as Bash(go test *)")
 	}
@@ -98,7 +99,7 @@ func (r Rule) hasLooseName() bool {
 
 // MatchesParameter reports whether a deny or ask rule of the form Tool(name:value) matches an input.
 func (r Rule) MatchesParameter(input map[string]json.RawMessage) bool {
-	parts := parameter.FindStringSubmatch(r.specifier)
+	parts := parameter().FindStringSubmatch(r.specifier)
 	// Bash(timeout:*) is about the program.
 	if parts == nil || r.Decision == Allow || slices.Contains(mainFields, parts[1]) || r.tool == "Bash" && parts[2] == "*" {
 		return false

@@ -2,16 +2,16 @@ package shell
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"coppice/internal/lazy"
 	"coppice/internal/proc"
 )
 
 // inertSetting matches git's settings that have no subcommand run a program. Aliases are followed in grading.
-var inertSetting = regexp.MustCompile(`^((user|author|committer|branch|alias|color|advice|init|pull|push)\..*|remote\..*\.(url|fetch)|` +
+var inertSetting = lazy.Regexp(`^((user|author|committer|branch|alias|color|advice|init|pull|push)\..*|remote\..*\.(url|fetch)|` +
 	`safe\.directory|extensions\.objectformat|gc\.auto|maintenance\.auto|commit\.gpgsign|` +
 	`core\.(repositoryformatversion|bare|filemode|logallrefupdates|autocrlf|quotepath|sparsecheckout.*|hookspath))$`)
 
@@ -35,6 +35,6 @@ func gitSettings(ctx context.Context, l proc.Launcher) ([]string, error) {
 	err := proc.Run(ctx, l, proc.Command{Args: []string{"git", "config", "-z", "--list"}, Stdout: &out, Timeout: time.Minute})
 	return slices.DeleteFunc(strings.Split(out.String(), "\x00"), func(setting string) bool {
 		key, _, _ := strings.Cut(setting, "\n")
-		return key == "" || inertSetting.MatchString(key)
+		return key == "" || inertSetting().MatchString(key)
 	}), err
 }

@@ -5,13 +5,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"coppice/agents/internal/grade"
+	"coppice/internal/lazy"
 	"coppice/internal/proc"
 )
 
@@ -75,7 +75,7 @@ func (s *state) update(temp *os.Root, scratch string) {
 }
 
 var (
-	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	variableName = lazy.Regexp(`^[A-Za-z_]\w*$`)
 	// shellsOwn are variables that a shell sets by itself, or refuses to have set.
 	shellsOwn = []string{"_", "PWD", "SHLVL", "SHELLOPTS", "BASHOPTS", "coppice_state", "coppice_command"}
 )
@@ -96,7 +96,7 @@ func readSaved(temp *os.Root, name string) (folder string, variables map[string]
 	fields := strings.Split(saved, "\x00")
 	variables = map[string]string{}
 	for _, entry := range fields[1:] {
-		if name, value, _ := strings.Cut(entry, "="); variableName.MatchString(name) && !slices.Contains(shellsOwn, name) {
+		if name, value, _ := strings.Cut(entry, "="); variableName().MatchString(name) && !slices.Contains(shellsOwn, name) {
 			variables[name] = value
 		}
 	}

@@ -3,10 +3,11 @@ package skill
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"coppice/internal/lazy"
 )
 
 // Call is one use of a skill.
@@ -20,9 +21,9 @@ type Call struct {
 }
 
 var (
-	embedded    = regexp.MustCompile("(?ms)^[ \t]*```![ \t]*\n(.*?)\n[ \t]*```[ \t]*$|(?:^|[ \t])(!`[^`\n]+`)")
-	placeholder = regexp.MustCompile(`[\\$]?\$(?:\{CLAUDE_\w+\}|ARGUMENTS\[\d+\]|\w+)`)
-	argument    = regexp.MustCompile(`"([^"]*)"|'([^']*)'|(\S+)`)
+	embedded    = lazy.Regexp("(?ms)^[ \t]*```![ \t]*\n(.*?)\n[ \t]*```[ \t]*$|(?:^|[ \t])(!`[^`\n]+`)")
+	placeholder = lazy.Regexp(`[\\$]?\$(?:\{CLAUDE_\w+\}|ARGUMENTS\[\d+\]|\w+)`)
+	argument    = lazy.Regexp(`"([^"]*)"|'([^']*)'|(\S+)`)
 )
 
 // Expand returns the skill's text with its placeholders filled and its commands replaced by their
@@ -30,13 +31,13 @@ var (
 // neither can add one. Inside a command, an argument is quoted.
 func (s Skill) Expand(c Call) (string, error) {
 	e := expansion{skill: s, call: c}
-	for _, match := range argument.FindAllStringSubmatch(c.Arguments, -1) {
+	for _, match := range argument().FindAllStringSubmatch(c.Arguments, -1) {
 		e.words = append(e.words, match[1]+match[2]+match[3])
 	}
 	var out strings.Builder
 	fmt.Fprintf(&out, "This skill's files are in %s\n\n", filepath.Dir(s.Source))
 	done := 0
-	for _, at := range embedded.FindAllStringSubmatchIndex(s.body, -1) {
+	for _, at := range embedded().FindAllStringSubmatchIndex(s.body, -1) {
 		start, command := at[0], ""
 		if at[2] >= 0 {
 			command = s.body[at[2]:at[3]]
@@ -80,7 +81,7 @@ func (e *expansion) run(command string) (string, error) {
 }
 
 func (e *expansion) fillText(text string) string {
-	return placeholder.ReplaceAllStringFunc(text, func(spelled string) string {
+	return placeholder().ReplaceAllStringFunc(text, func(spelled string) string {
 		if v, ok := e.lookUp(spelled); ok {
 			return v.text
 		}

@@ -20,7 +20,7 @@ type spot struct {
 // fillCommand quotes each value for the place where it stands. It refuses a place where
 // quotes would not keep an argument from being run, such as the program's name or a here-document.
 func (e *expansion) fillCommand(command string) (string, error) {
-	masked := placeholder.ReplaceAllStringFunc(command, func(spelled string) string {
+	masked := placeholder().ReplaceAllStringFunc(command, func(spelled string) string {
 		if _, ok := e.lookUp(spelled); ok {
 			return strings.Repeat("%", len(spelled)) // literal to the shell, and offsets hold
 		}
@@ -35,7 +35,7 @@ func (e *expansion) fillCommand(command string) (string, error) {
 	}
 	var out strings.Builder
 	done := 0
-	for _, at := range placeholder.FindAllStringIndex(command, -1) {
+	for _, at := range placeholder().FindAllStringIndex(command, -1) {
 		spelled := command[at[0]:at[1]]
 		v, ok := e.lookUp(spelled)
 		if !ok {

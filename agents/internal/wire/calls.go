@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
-	"regexp"
 	"strings"
 
 	"coppice/agents/internal/chat"
+	"coppice/internal/lazy"
 )
 
 // Call returns a call as it is stored, so that a resumed agent sends the same
@@ -26,9 +26,9 @@ func Call(id, name, arguments string) chat.Block {
 
 var (
 	// portableID is what all three APIs take, since a conversation may move between them.
-	portableID = regexp.MustCompile(`^[\w-]{9,40}$`)
-	countedID  = regexp.MustCompile(`[_-]\d+$`)
-	unnameable = regexp.MustCompile(`[^\w-]`)
+	portableID = lazy.Regexp(`^[\w-]{9,40}$`)
+	countedID  = lazy.Regexp(`[_-]\d+$`)
+	unnameable = lazy.Regexp(`[^\w-]`)
 )
 
 // MendIDs gives a new id to each call whose own is missing or may recur: results,
@@ -41,7 +41,7 @@ func MendIDs(blocks []chat.Block, r chat.Request) {
 		}
 	}
 	for i, b := range blocks {
-		if b.Type == chat.BlockCall && (taken[b.ID] || !portableID.MatchString(b.ID) || countedID.MatchString(b.ID)) {
+		if b.Type == chat.BlockCall && (taken[b.ID] || !portableID().MatchString(b.ID) || countedID().MatchString(b.ID)) {
 			blocks[i].ID = rand.Text()[:9] // Mistral's templates take no other length
 		}
 		taken[b.ID] = true
@@ -50,6 +50,6 @@ func MendIDs(blocks []chat.Block, r chat.Request) {
 
 // Name returns a call's name in a form that the APIs take back, even if the model made it up.
 func Name(call chat.Block) string {
-	name := unnameable.ReplaceAllString(cmp.Or(call.Name, "unnamed"), "_")
+	name := unnameable().ReplaceAllString(cmp.Or(call.Name, "unnamed"), "_")
 	return name[:min(len(name), 64)]
 }

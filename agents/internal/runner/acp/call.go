@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 
 	"coppice/agents/internal/runner"
 	"coppice/agents/internal/runner/rpc"
+	"coppice/internal/lazy"
 )
 
 // call is all that an agent has said of one use of a tool. It says it in pieces.
@@ -82,7 +82,7 @@ var fileTools = map[acp.ToolKind]struct{ name, field string }{
 	acp.ToolKindEdit: {"Edit", "file_path"}, acp.ToolKindDelete: {"Edit", "file_path"}, acp.ToolKindMove: {"Edit", "file_path"},
 }
 
-var notInName = regexp.MustCompile(`[^\w-]+`)
+var notInName = lazy.Regexp(`[^\w-]+`)
 
 // asCalls returns c in the terms of Coppice's tools, with a call for each file. A title is never taken
 // for a command or a path, and what cannot be told gets a name that no tool of Coppice's has.
@@ -102,7 +102,7 @@ func (c *call) asCalls() (calls []runner.Call) {
 	}
 	name := c.mcpName()
 	if name == "" {
-		name = "mcp__acp__" + notInName.ReplaceAllString(cmp.Or(c.name, c.bareTitle(), string(c.kind), "other"), "_")
+		name = "mcp__acp__" + notInName().ReplaceAllString(cmp.Or(c.name, c.bareTitle(), string(c.kind), "other"), "_")
 	}
 	if c.input == nil {
 		return []runner.Call{runner.NewCall(id, name, map[string]string{"title": c.title})}
@@ -112,7 +112,7 @@ func (c *call) asCalls() (calls []runner.Call) {
 
 // bareTitle returns a title that is a tool's name, as that of an MCP server's tool often is.
 func (c *call) bareTitle() string {
-	if cmp.Or(c.kind, acp.ToolKindOther) != acp.ToolKindOther || notInName.MatchString(c.title) {
+	if cmp.Or(c.kind, acp.ToolKindOther) != acp.ToolKindOther || notInName().MatchString(c.title) {
 		return ""
 	}
 	return c.title

@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 
 	"github.com/coder/acp-go-sdk"
 
 	"coppice/agents/internal/runner"
 	"coppice/agents/internal/runner/rpc"
+	"coppice/internal/lazy"
 )
 
 // open starts the conversation, or takes it up. The agent is offered no files and no terminal: it has its own.
@@ -88,16 +88,16 @@ const authRequired = -32000
 // ACP has a code for a missing login and none for a limit. Some agents
 // give an HTTP status as the code, and others only their provider's words.
 var (
-	saysLoggedOut = regexp.MustCompile(`(?i)unauthori[sz]ed|authentication (required|failed)|(invalid|incorrect) (x-)?api.key|api key not valid|token (has )?expired`)
-	saysLimited   = regexp.MustCompile(`(?i)(usage|rate).limit|too many requests|current quota|resource.exhausted|overloaded`)
+	saysLoggedOut = lazy.Regexp(`(?i)unauthori[sz]ed|authentication (required|failed)|(invalid|incorrect) (x-)?api.key|api key not valid|token (has )?expired`)
+	saysLimited   = lazy.Regexp(`(?i)(usage|rate).limit|too many requests|current quota|resource.exhausted|overloaded`)
 )
 
 func (r Runner) classify(refusal *acp.RequestError) *runner.Error {
 	words := wordsOf(refusal)
 	switch {
-	case refusal.Code == authRequired, refusal.Code == http.StatusUnauthorized, saysLoggedOut.MatchString(words):
+	case refusal.Code == authRequired, refusal.Code == http.StatusUnauthorized, saysLoggedOut().MatchString(words):
 		return &runner.Error{Fault: runner.LoggedOut, Message: words + "; " + cmp.Or(r.login, "start the program yourself, and log in")}
-	case refusal.Code == http.StatusTooManyRequests, saysLimited.MatchString(words):
+	case refusal.Code == http.StatusTooManyRequests, saysLimited().MatchString(words):
 		return &runner.Error{Fault: runner.Limited, Message: words}
 	}
 	return &runner.Error{Message: words}

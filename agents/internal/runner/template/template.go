@@ -10,12 +10,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"coppice/agents/internal/runner"
+	"coppice/internal/lazy"
 	"coppice/internal/proc"
 )
 
@@ -123,17 +123,17 @@ func newUUID() string {
 }
 
 var (
-	limited   = regexp.MustCompile(`(?i)usage limit|rate.?limit(ed|_?error| reached| exceeded)|quota exceeded|insufficient_quota|too many requests`)
-	loggedOut = regexp.MustCompile(`(?i)not logged in|login (has )?expired|log ?in again|(invalid|no|missing) (x-)?api.key|unauthorized|authentication.?(error|failed)`)
+	limited   = lazy.Regexp(`(?i)usage limit|rate.?limit(ed|_?error| reached| exceeded)|quota exceeded|insufficient_quota|too many requests`)
+	loggedOut = lazy.Regexp(`(?i)not logged in|login (has )?expired|log ?in again|(invalid|no|missing) (x-)?api.key|unauthorized|authentication.?(error|failed)`)
 )
 
 // classify goes by the last lines of a program that failed, since it has no other way to say why.
 func classify(failure *runner.Error, output string) error {
 	lines := strings.Split(output, "\n")
 	switch end := strings.Join(lines[max(0, len(lines)-3):], "\n"); {
-	case limited.MatchString(end):
+	case limited().MatchString(end):
 		return &runner.Error{Fault: runner.Limited, Message: end}
-	case loggedOut.MatchString(end):
+	case loggedOut().MatchString(end):
 		return &runner.Error{Fault: runner.LoggedOut, Message: end + "; log in to it"}
 	}
 	return failure
