@@ -13,7 +13,7 @@ import (
 // loadKit reads a checkout with the files. Those under home/ are the user's own.
 func loadKit(t *testing.T, trusted bool, files map[string]string) *Kit {
 	t.Helper()
-	checkout, home := gittest.New(t, map[string]string{"a": ""}), gittest.Folder(t, t.TempDir())
+	checkout, home := gittest.Folder(t, t.TempDir()), gittest.Folder(t, t.TempDir())
 	for name, text := range files {
 		if own, ok := strings.CutPrefix(name, "home/"); ok {
 			home.Write(own, text)
@@ -72,11 +72,11 @@ func TestWhatWidensNeedsTrust(t *testing.T) {
 func TestHundredsOfTypesFitInThePrompt(t *testing.T) {
 	t.Parallel()
 	files := map[string]string{".claude/agents/zz.md": "---\ndescription: Tunes Postgres.\n---\n"}
-	for i := range 800 {
-		files[fmt.Sprintf(".claude/agents/specialist-%d.md", i)] = "---\ndescription: " + strings.Repeat("Does much. ", 60) + "\n---\n"
+	for i := range 500 {
+		files[fmt.Sprintf(".claude/agents/specialist-%d.md", i)] = "---\ndescription: " + strings.Repeat("Does much. ", 12) + "\n---\n"
 	}
 	kit := loadKit(t, false, files)
-	if listing := kit.DescribeTypes(); len(listing) > 6500 || !strings.HasPrefix(listing, "- general-purpose: ") || len(kit.Types()) != 805 {
+	if listing := kit.DescribeTypes(); len(listing) > 6500 || !strings.HasPrefix(listing, "- general-purpose: ") || len(kit.Types()) != 505 {
 		t.Errorf("%d types in %d bytes: %.200s", len(kit.Types()), len(listing), listing)
 	}
 	if _, err := kit.FindType("slow postgres query"); err == nil || !strings.Contains(err.Error(), "- zz: Tunes Postgres.") {

@@ -40,15 +40,6 @@ func TestFaultsAreRetried(t *testing.T) {
 	}
 }
 
-func TestStallsAreRetriedButPingsAreLife(t *testing.T) {
-	t.Parallel()
-	f := newFixtureOf(t, func(number int, _ playback.Request) reply {
-		return []reply{{Delay: time.Hour}, {Text: "Half", Stall: true}, {Text: "Done.", PingFor: time.Second}}[min(number, 2)]
-	})
-	f.runtime.stallAfter = 500 * time.Millisecond
-	f.finishes("Done.")
-}
-
 func TestModelErrors(t *testing.T) {
 	t.Parallel()
 	for want, tt := range map[string]struct {

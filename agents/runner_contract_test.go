@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -78,13 +79,14 @@ type contract struct {
 	program
 	turnsMu sync.Mutex
 	turns   []playback.Request
+	replies []reply
 }
 
 func calling(calls ...playback.Call) reply { return reply{Calls: calls} }
 
 // play gives the model's replies in the order of the requests. The last one repeats.
 func (p program) play(t *testing.T, replies ...reply) *contract {
-	c := &contract{program: p}
+	c := &contract{program: p, replies: replies}
 	c.fixture = newFixtureOf(t, func(_ int, r playback.Request) reply {
 		if p.aside != nil && p.aside(r) {
 			return reply{Text: "Aside"}
@@ -92,13 +94,20 @@ func (p program) play(t *testing.T, replies ...reply) *contract {
 		c.turnsMu.Lock()
 		defer c.turnsMu.Unlock()
 		c.turns = append(c.turns, r)
-		return replies[min(len(c.turns), len(replies))-1]
+		return c.replies[min(len(c.turns), len(c.replies))-1]
 	})
 	home := t.TempDir()
 	r := p.runner(t, home, c.server)
 	r.Name, r.Env = p.name, append([]string{"HOME=" + home}, r.Env...)
 	c.Runner, c.Env = &r, c.slot.Repo.Env // no key of Coppice's own
 	return c
+}
+
+// playNext is play for the agent's next run, whose turns count from 0 again.
+func (c *contract) playNext(replies ...reply) {
+	c.turnsMu.Lock()
+	defer c.turnsMu.Unlock()
+	c.turns, c.replies = nil, replies
 }
 
 // heard requires the parts somewhere in a turn's request.
@@ -143,120 +152,13 @@ func (c *contract) failsWith(parts ...string) (pausedUntil time.Time) {
 }
 
 var runnerContract = map[string]func(*testing.T, program){
-	"works in its folder, with Coppice's tools, mail and logs": func(t *testing.T, p program) {
-		c := p.play(t, calling(p.shell("echo new >a.txt")), calling(p.coppice("Ping", "{}")), reply{Text: "All done."})
-		box := &forgetfulMailbox{arrives: make(chan Input, 1)}
-		c.Mail, c.Type.Prompt = box, "Be a good type."
-		var caller Authority
-		c.addTool(ToolSpec{Name: "Ping", Description: "Pings."}, func(_ context.Context, call Call) (string, error) {
-			caller = call.Authority
-			box.arrives <- Input{ID: "letter", Text: "A letter for you."}
-			return "Pong!", nil
-		})
-		c.finishes("All done.")
-		c.heard(0, "Be a good type.", "The brief.")
-		c.heard(2, "Pong!", "A letter for you.")
-		contains(t, c.logs(), "> The brief.", "> A letter for you.", "All done.")
-		if c.file("a.txt") != "new" || caller.Mode != c.Authority.Mode {
-			t.Errorf("a.txt holds %q, and the tool's caller had %+v", c.file("a.txt"), caller)
-		}
-		if used := c.usage(); p.meters && (used.OutputTokens == 0 || used.InputTokens == 0) {
-			t.Errorf("it used %+v", used)
-		}
-	},
-	"takes up its conversation in another folder": func(t *testing.T, p program) {
-		c := p.play(t, calling(p.shell("echo tell''tale")), reply{Text: "First try."}, calling(p.shell("echo new >a.txt")), reply{Text: "Mended."})
-		c.finishes("First try.")
-		c.finishes("First try.") // with nothing new, it is not started
-		c.slot = tooltest.NewWorkspace(t, map[string]string{"a.txt": "old\n"})
-		c.Workspace, c.Inputs = c.slot, append(c.Inputs, Input{ID: "red", Text: "-- The gate is red."})
-		c.finishes("Mended.")
-		if !p.staysPut {
-			c.heard(2, "telltale")
-		}
-		c.heard(2, "The brief.", "First try.", "The gate is red.", "Your working folder is now "+c.slot.Dir())
-		if c.file("a.txt") != "new" {
-			t.Errorf("in the new folder, a.txt holds %q", c.file("a.txt"))
-		}
-	},
-	"takes up its conversation in the same folder": func(t *testing.T, p program) {
-		if !p.staysPut {
-			t.Skip("it can do so in any")
-		}
-		c := p.play(t, calling(p.shell("echo tell''tale")), reply{Text: "First try."}, reply{Text: "Mended."})
-		c.finishes("First try.")
-		c.Inputs = append(c.Inputs, Input{ID: "red", Text: "The gate is red."})
-		c.finishes("Mended.")
-		c.heard(2, "telltale", "The gate is red.")
-		if logs := c.logs(); strings.Count(logs, "First try.") != 1 {
-			t.Errorf("what it replayed was logged again:\n%s", logs)
-		}
-	},
-	"is stopped with all that it started, and goes on": func(t *testing.T, p program) {
-		c := p.play(t, calling(p.shell("echo $$ >pid.new && mv pid.new pid && sleep 600")), reply{Text: "Back again."})
-		ctx, stop := context.WithCancelCause(t.Context())
-		go func() {
-			for c.file("pid") == "" && ctx.Err() == nil {
-				time.Sleep(10 * time.Millisecond)
-			}
-			stop(errCrash)
-		}()
-		if _, err := c.runtime.Run(ctx, c.Agent); !errors.Is(err, errCrash) {
-			t.Fatalf("Run = %v", err)
-		}
-		if pid, _ := strconv.Atoi(c.file("pid")); proc.Alive(pid) {
-			t.Error("its command lives on")
-		}
-		c.finishes("Back again.")
-		c.heard(1, "The brief.")
-	},
-	"rejoins a call that was cut off": func(t *testing.T, p program) {
-		wait := calling(p.coppice("Ping", "{}"))
-		c := p.play(t, wait, wait, wait, reply{Text: "Done."})
-		ctx, stop := context.WithCancelCause(t.Context())
-		var ids []string
-		c.addTool(ToolSpec{Name: "Ping", Description: "Pings.", Rejoin: true}, func(ctx context.Context, call Call) (string, error) {
-			ids = append(ids, call.ID)
-			stop(errCrash)
-			if len(ids) == 1 {
-				<-ctx.Done()
-			}
-			return "Pong!", ctx.Err()
-		})
-		if _, err := c.runtime.Run(ctx, c.Agent); !errors.Is(err, errCrash) {
-			t.Fatalf("Run = %v", err)
-		}
-		if c.finishes("Done."); len(ids) != 3 || ids[1] != ids[0] || ids[2] == ids[0] {
-			t.Errorf("the calls had the ids %q", ids)
-		}
-	},
-	"has the rules hold for Coppice's tools": func(t *testing.T, p program) {
-		c := p.play(t, calling(p.coppice("Ping", "{}")), reply{Text: "Refused."})
-		c.withRules(Rule{Decision: "ask", Text: "Ping"})
-		c.Ask = func(context.Context, Question) (Answer, error) { return Answer{By: "Ann", Text: "Not today."}, nil }
-		c.addTool(ToolSpec{Name: "Ping", Description: "Pings."}, func(context.Context, Call) (string, error) {
-			t.Error("the tool ran")
-			return "", nil
-		})
-		c.finishes("Refused.")
-		c.heard(1, "Not today.")
-	},
-	"asks a person about a command": func(t *testing.T, p program) {
-		if !p.asks {
-			t.Skip("it has no way to ask")
-		}
-		c := p.play(t, calling(p.shell("touch yes")), calling(p.shell("touch no")), reply{Text: "Half done."})
-		c.Authority = NewAuthority("default", false)
-		var asked []string
-		c.Ask = func(_ context.Context, q Question) (Answer, error) {
-			asked = append(asked, q.Text)
-			return Answer{Approved: strings.Contains(q.Text, "yes"), By: "Ann"}, nil
-		}
-		c.finishes("Half done.")
-		made, _ := filepath.Glob(filepath.Join(c.slot.Dir(), "[yn][eo]*"))
-		if len(asked) != 2 || len(made) != 1 || filepath.Base(made[0]) != "yes" {
-			t.Errorf("it asked %q and made %q", asked, made)
-		}
+	// A real program takes seconds to start, so each stage goes on from the last.
+	"lives through an agent's whole life": func(t *testing.T, p program) {
+		c := p.play(t)
+		c.worksUnderTheRules()
+		c.goesOnAndIsStopped()
+		c.rejoinsACall()
+		c.movesToAnotherFolder()
 	},
 	"is ended when silent": func(t *testing.T, p program) {
 		c := p.play(t, reply{Delay: time.Hour})
@@ -275,18 +177,115 @@ var runnerContract = map[string]func(*testing.T, program){
 	},
 }
 
+func (c *contract) worksUnderTheRules() {
+	c.playNext(calling(c.shell("echo new >a.txt; echo tell''tale")), calling(c.shell("touch refused")),
+		calling(c.coppice("Banned", "{}")), calling(c.coppice("Ping", "{}")), reply{Text: "First try."})
+	box := &forgetfulMailbox{arrives: make(chan Input, 1)}
+	c.Mail, c.Type.Prompt, c.Authority = box, "Be a good type.", NewAuthority("default", false)
+	c.withRules(Rule{Decision: "ask", Text: "Banned"})
+	var asked atomic.Int32
+	c.Ask = func(_ context.Context, q Question) (Answer, error) {
+		asked.Add(1)
+		return Answer{Approved: strings.Contains(q.Text, "a.txt"), By: "Ann", Text: "Not today."}, nil
+	}
+	var caller Authority
+	c.addTool(ToolSpec{Name: "Ping", Description: "Pings."}, func(_ context.Context, call Call) (string, error) {
+		caller = call.Authority
+		box.arrives <- Input{ID: "letter", Text: "A letter for you."}
+		return "Pong!", nil
+	})
+	c.addTool(ToolSpec{Name: "Banned", Description: "Asks."}, func(context.Context, Call) (string, error) {
+		c.t.Error("a tool that was denied ran")
+		return "", nil
+	})
+	c.finishes("First try.")
+	c.heard(0, "Be a good type.", "The brief.")
+	c.heard(4, "Not today.", "Pong!", "A letter for you.")
+	contains(c.t, c.logs(), "> The brief.", "> A letter for you.", "First try.")
+	if c.file("a.txt") != "new" || caller.Mode != c.Authority.Mode {
+		c.t.Errorf("a.txt holds %q, and the tool's caller had %+v", c.file("a.txt"), caller)
+	}
+	if made := c.slot.Repo.Git("ls-files", "--others", "refused"); c.asks && (asked.Load() != 3 || made != "") {
+		c.t.Errorf("it asked %d times, and made %q", asked.Load(), made)
+	}
+	if used := c.usage(); c.meters && (used.OutputTokens == 0 || used.InputTokens == 0) {
+		c.t.Errorf("it used %+v", used)
+	}
+	c.playNext(reply{Text: "Started for nothing."})
+	c.finishes("First try.")
+}
+
+// goesOnAndIsStopped has it take up its conversation in the same folder, and end with all that it started.
+func (c *contract) goesOnAndIsStopped() {
+	c.playNext(calling(c.shell("echo $$ >pid.new && mv pid.new pid && sleep 600")))
+	c.Authority, c.Inputs = NewAuthority("bypass", false), append(c.Inputs, Input{ID: "more", Text: "One more thing."})
+	ctx, stop := context.WithCancelCause(c.t.Context())
+	go func() {
+		for c.file("pid") == "" && ctx.Err() == nil {
+			time.Sleep(10 * time.Millisecond)
+		}
+		stop(errCrash)
+	}()
+	if _, err := c.runtime.Run(ctx, c.Agent); !errors.Is(err, errCrash) {
+		c.t.Fatalf("Run = %v", err)
+	}
+	if pid, _ := strconv.Atoi(c.file("pid")); proc.Alive(pid) {
+		c.t.Error("its command lives on")
+	}
+	c.heard(0, "telltale", "One more thing.")
+	if logs := c.logs(); strings.Count(logs, "First try.") != 1 {
+		c.t.Errorf("what it replayed was logged again:\n%s", logs)
+	}
+}
+
+func (c *contract) rejoinsACall() {
+	wait := calling(c.coppice("Ping", "{}"))
+	c.playNext(wait, wait, wait, reply{Text: "Second try."})
+	ctx, stop := context.WithCancelCause(c.t.Context())
+	var ids []string
+	c.Tools = c.Tools[1:]
+	c.addTool(ToolSpec{Name: "Ping", Description: "Pings.", Rejoin: true}, func(ctx context.Context, call Call) (string, error) {
+		ids = append(ids, call.ID)
+		if stop(errCrash); len(ids) == 1 {
+			<-ctx.Done()
+		}
+		return "Pong!", ctx.Err()
+	})
+	if _, err := c.runtime.Run(ctx, c.Agent); !errors.Is(err, errCrash) {
+		c.t.Fatalf("Run = %v", err)
+	}
+	c.heard(0, "The brief.")
+	if c.finishes("Second try."); len(ids) != 3 || ids[1] != ids[0] || ids[2] == ids[0] {
+		c.t.Errorf("the calls had the ids %q", ids)
+	}
+}
+
+func (c *contract) movesToAnotherFolder() {
+	c.playNext(calling(c.shell("echo new >a.txt")), reply{Text: "Mended."})
+	c.slot = tooltest.NewWorkspace(c.t, map[string]string{"a.txt": "old\n"})
+	c.Workspace, c.Inputs = c.slot, append(c.Inputs, Input{ID: "red", Text: "-- The gate is red."})
+	c.finishes("Mended.")
+	if !c.staysPut {
+		c.heard(0, "telltale")
+	}
+	c.heard(0, "The brief.", "First try.", "The gate is red.", "Your working folder is now "+c.slot.Dir())
+	if c.file("a.txt") != "new" {
+		c.t.Errorf("in the new folder, a.txt holds %q", c.file("a.txt"))
+	}
+}
+
 func (c *contract) withRules(rules ...Rule) {
 	var err error
-	if c.Kit, err = LoadKit(KitSources{Env: c.Env, Rules: rules, Tools: []Tool{NewTool[struct{}](ToolSpec{Name: "Ping"}, nil)}}); err != nil {
+	if c.Kit, err = LoadKit(KitSources{Env: c.Env, Rules: rules, Tools: []Tool{NewTool[struct{}](ToolSpec{Name: "Banned"}, nil)}}); err != nil {
 		c.t.Fatal(err)
 	}
 }
 
-// TestRunnerContract takes one program at a time, since each is a large process.
 func TestRunnerContract(t *testing.T) {
 	t.Parallel()
 	for _, p := range programs {
 		t.Run(p.name, func(t *testing.T) {
+			t.Parallel()
 			for name, check := range runnerContract {
 				t.Run(name, func(t *testing.T) { check(t, p) })
 			}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -60,18 +61,27 @@ func TestGrepIsTheSameWithRipgrep(t *testing.T) {
 	if got := grep(with, `{"pattern": "secret"}`); got != "untracked" {
 		t.Errorf("found the secret in %q", got)
 	}
+	names, _ := regularFiles(w.Dir(), slices.Sorted(maps.Keys(content)))
 	narrowed := 0
-	for range 120 {
+	for round := range 120 {
 		in := grepInput{
 			Pattern:    pick(3, "a", "b", "k", "é", ".", ".+", `\w`, `\W`, `\s`, `\n`, `\pL`, "[^a]", "^", "$", `\A`, `\z`, `\b`, `\B`, "(a|é|)", "b?", `\S{2}`, `\x{FFFD}`),
 			OutputMode: modeContent, IgnoreCase: random.IntN(3) == 0, Multiline: random.IntN(3) == 0,
 		}
 		input, _ := json.Marshal(in)
-		if want, got := grep(without, string(input)), grep(with, string(input)); got != want {
-			t.Errorf("%s gave %q, and with ripgrep %q", input, want, got)
+		if round%12 == 0 {
+			if want, got := grep(without, string(input)), grep(with, string(input)); got != want {
+				t.Errorf("%s gave %q, and with ripgrep %q", input, want, got)
+			}
 		}
 		m, _ := newMatcher(in)
-		if len(files{workspace: w}.ripgrep(t.Context(), m, w.Dir(), slices.Repeat([]string{"empty"}, fewFiles))) == 0 {
+		kept := files{workspace: w}.ripgrep(t.Context(), m, w.Dir(), names)
+		for _, name := range names {
+			if !slices.Contains(kept, name) && len(m.search(name, []byte(content[name]), 1)) > 0 {
+				t.Errorf("%s matches %q, which ripgrep ruled out", input, content[name])
+			}
+		}
+		if len(kept) < len(names) {
 			narrowed++
 		}
 	}

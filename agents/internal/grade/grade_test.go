@@ -31,6 +31,7 @@ var nestings = []string{
 
 // TestWhatBashRunsIsSeen has bash run one harmless command in random nestings. Whenever it does, a part must tell of it.
 func TestWhatBashRunsIsSeen(t *testing.T) {
+	t.Parallel()
 	gittest.Tools(t, "bash")
 	repo := gittest.New(t, nil)
 	random, ran := rand.New(rand.NewPCG(1, 2)), 0
@@ -63,6 +64,7 @@ func TestWhatBashRunsIsSeen(t *testing.T) {
 }
 
 func TestWhatIsTooLargeToFollowIsUnresolved(t *testing.T) {
+	t.Parallel()
 	for name, command := range map[string]string{
 		"length":    "echo " + strings.Repeat("a", maxCommand),
 		"wrappers":  strings.Repeat("nice ", 1000) + "ls",

@@ -25,6 +25,7 @@ type Workspace struct {
 func NewWorkspace(t testing.TB, files map[string]string) *Workspace {
 	t.Helper()
 	repo := gittest.New(t, files)
+	repo.Env = append(repo.Env, "GORACE=atexit_sleep_ms=0") // the test binary is also a runner, and its relay
 	w := &Workspace{Repo: repo, temp: t.TempDir(), group: proc.NewGroup("workspace " + repo.Dir)}
 	t.Cleanup(func() {
 		if err := w.group.Kill(); err != nil {
