@@ -49,6 +49,7 @@ func (c *Client) Start(ctx context.Context, request Request) (run string, err er
 	if err != nil {
 		return "", err
 	}
+	d.noteUncommitted(ctx, request.File)
 	return d.start(ctx)
 }
 

@@ -95,3 +95,8 @@ func (r *Repo) Behind(ctx context.Context, branch string) (commits int, upstream
 	commits, err = r.git.Count(ctx, refs[0].Commit, tip)
 	return commits, strings.TrimPrefix(strings.TrimPrefix(refs[0].Upstream, remotePrefix), branchPrefix), err
 }
+
+// Uncommitted lists the edited and the untracked files of the checkout that r was opened in.
+func (r *Repo) Uncommitted(ctx context.Context) (edited, untracked []string, err error) {
+	return r.git.Checkout(r.at.GitDir, r.at.Root).Uncommitted(ctx)
+}

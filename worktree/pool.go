@@ -34,7 +34,7 @@ type Lease struct {
 	Setup Setup
 	// Log receives setup's output. It may be nil.
 	Log io.Writer
-	// Waiting is called when Acquire waits for disk space. It may be nil.
+	// Waiting is called when Acquire waits for disk space or for setup. It may be nil.
 	Waiting func(why string)
 	// Confine says that a model will work here. The slot then offers a Sandbox, and
 	// runs setup and the commit hooks in one once it may hold a model's writing.

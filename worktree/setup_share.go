@@ -54,6 +54,9 @@ func (s *Slot) gainsBySharing(ctx context.Context, last setupState) bool {
 
 // setUp runs setup if it is due. Of new slots that start together one does, and the others are made anew from its result.
 func (s *Slot) setUp(ctx context.Context) error {
+	if s.setupIsDue() && s.lease.Waiting != nil && s.site.kind != gateKind { // what a gate says stays among its runs' notices
+		s.lease.Waiting("running setup")
+	}
 	if !s.setupIsDue() || !s.isNew || s.exposed.Load() || !s.sharesSetup(ctx) {
 		return s.runSetup(ctx)
 	}

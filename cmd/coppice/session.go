@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -101,7 +102,9 @@ func (a *app) seat(ctx context.Context, client *orchestrator.Client, session *or
 		a.warn(fmt.Sprintf("the orchestrator is in another clone, so the session %s works in this checkout; `coppice land BRANCH` lands what it commits", session.Name()))
 		return orchestrator.Worktree{Dir: client.Root()}, nil
 	}
+	slow := time.AfterFunc(2*time.Second, func() { a.warn("waiting for a worktree; a new one runs `setup` first") })
 	tree, err := session.Enter(ctx)
+	slow.Stop()
 	if err == nil {
 		a.warn(fmt.Sprintf("the session %s works in %s, from the tip of %s", session.Name(), tree.Dir, tree.Target))
 	}
