@@ -17,7 +17,7 @@ var runKeys = []key{
 	newKey("gate", "", command, "the test `COMMAND` that every change must pass; with \"\", changes land untested").withFlag(),
 	newKey("gate_timeout", Duration(30*time.Minute), duration, "the `DURATION` after which a gate run is ended").withFlag(),
 	newKey("gate_parallel", 1, between(1, 64), "the `NUMBER` of stacks under test at once, each on the one before").withFlag(),
-	newKey("gate_labels", []string{}, Labels, "in a cluster, the labels of the workers that run the gate"),
+	newKey("gate_labels", []string{}, yamlfile.Value.Labels, "in a cluster, the labels of the workers that run the gate"),
 	newKey("setup", "", command, "the `COMMAND` that prepares a new worktree").withFlag(),
 	newKey("setup_inputs", manifests(), globs, "globs from the repository's root; `setup` runs again when such a file changes").fileOnly(),
 	newKey("parallel", 8, between(1, maxParallel), "the `NUMBER` of agents that work at once").withFlag(),
@@ -83,7 +83,7 @@ var daemonKeys = []key{
 	newKey("nats.tls.key", "", optionalPath, "a PEM file with the client certificate's key").needsTrust().secretFile(),
 	newKey("nats.replicas", 0, between(0, 5), "the number of servers that keep each record; 0 for three on a cluster, else one").needsTrust(),
 	newKey("worker.parallel", 8, between(0, maxParallel), "the number of a cluster's tasks that this machine works on at once"),
-	newKey("worker.labels", []string{}, Labels, "what this machine offers to a cluster's tasks and gates"),
+	newKey("worker.labels", []string{}, yamlfile.Value.Labels, "what this machine offers to a cluster's tasks and gates"),
 	newKey("worker.gates", false, boolean, "whether `coppice worker` also runs gates").needsTrust(),
 	newKey("worker.lease", Duration(DefaultLease), lease, "how long this machine may be silent before its tasks move on: 4s to 28s"),
 }

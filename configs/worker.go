@@ -3,7 +3,6 @@ package configs
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -26,23 +25,6 @@ type Worker struct {
 const DefaultLease = 20 * time.Second
 
 const maxParallel = 10_000
-
-var label = regexp.MustCompile(`^[A-Za-z0-9][\w.:=/+-]{0,62}$`)
-
-// Labels reads a list of labels, or text in which commas part them. The result is sorted.
-func Labels(v yamlfile.Value) []string {
-	all := []string{}
-	for _, element := range v.List() {
-		for name := range strings.SplitSeq(element.NonBlank(), ",") {
-			if name = strings.TrimSpace(name); !label.MatchString(name) {
-				element.Errorf("%.70q is no label; use up to 63 letters, digits and any of ._:=/+-", name)
-			}
-			all = append(all, name)
-		}
-	}
-	slices.Sort(all)
-	return slices.Compact(all)
-}
 
 func lease(v yamlfile.Value) Duration {
 	d := v.Duration()
@@ -85,7 +67,7 @@ func (w Worker) With(parallel *int, labels []string, gates bool) (Worker, error)
 	}
 	if len(labels) > 0 {
 		flag := yamlfile.Literal("--label", strings.Join(labels, ","))
-		if w.Labels = Labels(flag.Root()); flag.Err() != nil {
+		if w.Labels = flag.Root().Labels(); flag.Err() != nil {
 			return w, flag.Err()
 		}
 	}

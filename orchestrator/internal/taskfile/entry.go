@@ -6,7 +6,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"coppice/configs"
 	"coppice/internal/yamlfile"
 )
 
@@ -119,7 +118,7 @@ func (e *entry) set(key string, v yamlfile.Value, o Options) {
 			}
 		}
 	case "labels":
-		e.Labels = configs.Labels(v)
+		e.Labels = v.Labels()
 	case "timeout":
 		e.Timeout = v.Duration()
 	}
