@@ -29,8 +29,9 @@ type Failure struct {
 
 // Rehearse runs the gate on the changes together, stacked as the queue would, and
 // finds those to blame if it fails. Nothing lands, and the queue does not wait
-// for it or remember its verdicts. Every run is confined if the gate has Confine.
+// for it or remember its verdicts. Every run is on this machine, and confined if the gate has Confine.
 func (q *Queue) Rehearse(ctx context.Context, target Target, gate Gate, changes []Change) (Rehearsal, error) {
+	gate.Judge = nil
 	r := &rehearsal{Rehearsal: Rehearsal{Conflicted: map[int][]string{}}, runs: map[string]gateRun{}}
 	aside := &Queue{repo: q.repo, pool: q.pool, logs: q.logs, ctx: ctx}
 	aside.vacated = sync.NewCond(&aside.mu)
