@@ -99,7 +99,7 @@ func TestEveryExampleFitsASchema(t *testing.T) {
 	t.Parallel()
 	config, tasks := parseSchema(t, configs.Schema()), parseSchema(t, orchestrator.TaskFileSchema())
 	block := regexp.MustCompile("(?ms)^ *```ya?ml\n(.*?)^ *```")
-	for _, pattern := range []string{"README.md", "docs/*.md", "examples/jobs/*.yaml", "orchestrator/internal/workflow/recipes/*.yaml"} {
+	for _, pattern := range []string{"README.md", "docs/*.md", "docs/guides/*.md", "examples/jobs/*.yaml", "orchestrator/internal/workflow/recipes/*.yaml"} {
 		paths, _ := filepath.Glob(filepath.Join("../..", pattern))
 		var examples []string
 		for _, path := range paths {
