@@ -58,7 +58,7 @@ func (c *Client) artifactsOf(ctx context.Context, run string) ([]Artifact, error
 	return list, err
 }
 
-// FindArtifact resolves an id, or in the latest run that has it, NAME or AGENT/NAME.
+// FindArtifact resolves an id, RUN/AGENT/NAME, or in the latest run that has it, NAME or AGENT/NAME.
 func (c *Client) FindArtifact(ctx context.Context, name string) (Artifact, error) {
 	all, err := c.artifactsOf(ctx, record.Every)
 	if err != nil {
@@ -68,7 +68,7 @@ func (c *Client) FindArtifact(ctx context.Context, name string) (Artifact, error
 	var ids, names []string
 	for _, a := range slices.Backward(all) {
 		names = append(names, a.Name)
-		if slices.Contains([]string{a.ID, a.Name, a.Agent + "/" + a.Name}, name) && (found.Run == "" || found.Run == a.Run) {
+		if slices.Contains([]string{a.ID, a.Name, a.Agent + "/" + a.Name, a.Run + "/" + a.Agent + "/" + a.Name}, name) && (found.Run == "" || found.Run == a.Run) {
 			found, ids = a, append(ids, a.ID)
 		}
 	}
