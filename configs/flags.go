@@ -44,3 +44,13 @@ func flagValues(flag *pflag.Flag) []string {
 	}
 	return []string{flag.Value.String()}
 }
+
+// WithoutOverrides returns env less the variables that Overrides would report.
+func WithoutOverrides(env []string) []string {
+	for _, k := range keys {
+		if k.flag != "" && k.variable != "" {
+			env = proc.Without(env, k.variable)
+		}
+	}
+	return env
+}

@@ -46,9 +46,6 @@ func (c *Client) InstallDaemon(ctx context.Context) (path string, err error) {
 	return service.Path(), nil
 }
 
-// AwaitNoDaemon returns when no daemon serves the repository, so that Serve can take over.
-func (c *Client) AwaitNoDaemon(ctx context.Context) error { return c.home.AwaitVacancy(ctx) }
-
 // UninstallDaemon ends and removes the service. It returns its file, or "" if there was none.
 func (c *Client) UninstallDaemon(ctx context.Context) (path string, err error) {
 	service := c.service()

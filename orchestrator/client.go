@@ -59,6 +59,8 @@ type Client struct {
 	home    daemon.Home
 	place   authority.Place
 	link    link
+	// ticket is that of the session in which this process was started. Runs do not inherit it.
+	ticket string
 }
 
 // Open finds the repository. It starts nothing.
@@ -67,6 +69,8 @@ func Open(ctx context.Context, o Options) (*Client, error) {
 	if o.Env == nil {
 		o.Env = os.Environ()
 	}
+	ticket := proc.Getenv(o.Env, ticketVariable)
+	o.Env = proc.Without(o.Env, ticketVariable)
 	if o.Flags == nil {
 		o.Flags = pflag.NewFlagSet("", pflag.ContinueOnError)
 		configs.AddFlags(o.Flags)
@@ -79,7 +83,7 @@ func Open(ctx context.Context, o Options) (*Client, error) {
 	if err != nil {
 		return nil, badInput(err)
 	}
-	c := &Client{options: o, procs: procs, repo: repo, home: daemon.HomeOf(repo.CommonDir())}
+	c := &Client{options: o, ticket: ticket, procs: procs, repo: repo, home: daemon.HomeOf(repo.CommonDir())}
 	c.place = authority.Place{Root: repo.Root(), CommonDir: repo.CommonDir(), Env: o.Env, Tools: slices.Concat(toolbox.Caller{}.Tools(), (&Session{}).lookupTools())}
 	if c.home.HoldsSlot(repo.Root()) { // an agent may have written the files there
 		if c.place.Root = c.mainCheckout(); c.place.Root == repo.Root() {

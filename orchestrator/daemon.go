@@ -3,49 +3,12 @@ package orchestrator
 import (
 	"context"
 	"errors"
-	"io"
-	"log"
-	"os"
 	"time"
 
 	"coppice/messaging"
 	"coppice/orchestrator/internal/daemon"
 	"coppice/orchestrator/internal/protocol"
 )
-
-// Serve runs the repository's daemon in this process, until it is stopped or
-// ctx ends. With idleExit above zero, it also ends after so long with no run, job
-// or client. Runs that are active when ctx ends carry on under the next daemon.
-func (c *Client) Serve(ctx context.Context, logTo io.Writer, idleExit time.Duration) error {
-	return c.serve(ctx, logTo, idleExit, false)
-}
-
-func (c *Client) serve(ctx context.Context, logTo io.Writer, idleExit time.Duration, takeOver bool) error {
-	executable, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	member, err := c.membership()
-	if err != nil {
-		return err
-	}
-	err = daemon.Serve(ctx, daemon.Options{
-		Access: member.Access, Movable: member.movable, TakeOver: takeOver,
-		CommonDir: c.repo.CommonDir(), Dir: c.mainCheckout(), Env: c.options.Env, Build: buildOf(executable, nil),
-		Strategy: c.strategy(), IdleExit: idleExit, Log: log.New(logTo, "", log.LstdFlags),
-		JobsPlace: c.jobsPlace(c.options.Env), DraftFiring: c.draftFiring, Machine: c.hostMachine(ctx, idleExit > 0),
-	})
-	if errors.Is(err, daemon.ErrRunning) {
-		return badInput(err)
-	}
-	return err
-}
-
-// TakeOver is Serve, but once a cluster's orchestrator is gone it takes its place even if the
-// target was in that one's clone. From then on changes land on this clone's branches.
-func (c *Client) TakeOver(ctx context.Context, logTo io.Writer) error {
-	return c.serve(ctx, logTo, 0, true)
-}
 
 // Daemon describes a repository's daemon.
 type Daemon struct {

@@ -64,12 +64,12 @@ func (c *Client) checkConfig(ctx context.Context) Check {
 	switch {
 	case err != nil:
 		return problem("configuration", err.Error(), "correct it; `coppice config` shows each key's source")
-	case d.settings.Config.Gate == "":
+	case d.config.Gate == "":
 		return warning("configuration", "no gate is set, so changes land untested", "`coppice init` proposes one")
 	case len(d.notices) > 0:
 		return warning("configuration", strings.Join(d.notices, "; "), "")
 	}
-	return passed("configuration", fmt.Sprintf("changes land on %s if `%s` passes", d.run.Target, d.settings.Config.Gate))
+	return passed("configuration", fmt.Sprintf("changes land on %s if `%s` passes", d.run.Target, d.config.Gate))
 }
 
 func (c *Client) checkSandbox(ctx context.Context) Check {

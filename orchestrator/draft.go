@@ -22,9 +22,13 @@ import (
 // found here, in the client, before a daemon hears of it.
 type draft struct {
 	*Client
-	run      record.Run
-	settings record.Settings
 	setting
+	run record.Run
+	// overrides holds, by flag, what flags and variables set, and inputs what the task file was given.
+	overrides map[string][]string
+	inputs    map[string]string
+	// confinement is nil without a sandbox.
+	confinement *worktree.Confinement
 	// holdsModelsWork is set when a resumed run has a model's change that is only to be queued.
 	holdsModelsWork bool
 	specs           []record.Spec
@@ -60,8 +64,12 @@ func (d *draft) configure(flags *pflag.FlagSet) (err error) {
 	if d.setting, err = d.load(flags); err != nil {
 		return err
 	}
-	d.settings = record.Settings{Config: d.config, Flags: configs.Overrides(configs.Sources{Env: d.options.Env, Flags: flags})}
+	d.overrides = configs.Overrides(configs.Sources{Env: d.options.Env, Flags: flags})
 	return d.checkModelSettings()
+}
+
+func (d *draft) settings() record.Settings {
+	return record.Settings{Config: d.config, Flags: d.overrides, Inputs: d.inputs, Confine: d.confinement, Clone: d.home.Clone()}
 }
 
 // blame locates an error at the place that set a key.
@@ -105,14 +113,13 @@ func (d *draft) confine(ctx context.Context) {
 		return
 	}
 	if hooks, _ := d.repo.HooksPath(ctx); hooks != "" { // if git cannot tell, it runs none either
-		d.settings.Config.Protected = append(slices.Clone(d.config.Protected), hooks)
+		d.config.Protected = append(slices.Clone(d.config.Protected), hooks)
 	}
 	if err := sandbox.Available(ctx, d.procs, d.options.Env); err != nil {
 		d.notices = append(d.notices, "there is no sandbox, so models' commands that are not read-only will ask, and the gate runs unconfined: "+err.Error())
 		return
 	}
-	box := d.config.Sandbox
-	d.settings.Confine = &worktree.Confinement{Domains: box.Domains, Writable: d.place.Expand(box.Writable), Hidden: d.place.Expand(box.Hidden)}
+	d.confinement = d.place.Confinement(d.config.Sandbox)
 	if !d.config.GateSandbox && d.config.Gate != "" {
 		d.notices = append(d.notices, "gate_sandbox is off: the gate runs models' changes unconfined")
 	}
@@ -144,9 +151,9 @@ func (d *draft) startRequest(ctx context.Context) (none protocol.StartRequest, e
 	if _, err := configs.StateDir(d.options.Env); err != nil {
 		return none, badInput(err)
 	}
-	if d.settings.Config.Gate == "" {
+	if d.config.Gate == "" {
 		d.notices = append(d.notices, "no gate is set, so changes land untested")
 	}
-	d.run.Root, d.settings.Clone = d.place.Root, d.home.Clone()
-	return protocol.StartRequest{Run: d.run, Settings: d.settings, Specs: d.specs, Notices: d.notices, Env: d.options.Env}, ctx.Err()
+	d.run.Root = d.place.Root
+	return protocol.StartRequest{Run: d.run, Settings: d.settings(), Specs: d.specs, Notices: d.notices, Env: d.options.Env}, ctx.Err()
 }

@@ -52,7 +52,7 @@ func (c *Client) Events(ctx context.Context, request EventsRequest, show func(Ev
 		if err != nil {
 			return err
 		}
-		feed.Run = run.ID
+		feed.Run, feed.mail = run.ID, run.MailBefore
 	} else if request.Since.IsZero() {
 		if err := c.withBus(ctx, func(bus *messaging.Bus) error { return feed.skipToEnd(ctx, bus) }); err != nil {
 			return err

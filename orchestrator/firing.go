@@ -8,11 +8,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/spf13/pflag"
-
 	"coppice/agents"
 	"coppice/configs"
-	"coppice/internal/proc"
 	"coppice/orchestrator/internal/authority"
 	"coppice/orchestrator/internal/jobs"
 	"coppice/orchestrator/internal/protocol"
@@ -53,10 +50,7 @@ func (c *Client) draftJob(ctx context.Context, f jobs.Firing) (*draft, error) {
 	if err := cmp.Or(err, badInput(request.check())); err != nil {
 		return nil, err
 	}
-	env := proc.Without(f.Env, "COPPICE_REVIEW") // less the settings of whichever shell started the daemon
-	flags.VisitAll(func(flag *pflag.Flag) {
-		env = proc.Without(env, "COPPICE_"+strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_")))
-	})
+	env := configs.WithoutOverrides(f.Env) // they are of whichever shell started the daemon
 	branch, _ := flags.GetString("target") // AddFlags defines it
 	if branch == "" {
 		if branch, err = f.Repo.DefaultBranch(ctx); err != nil {
@@ -90,7 +84,7 @@ func (c *Client) draftJob(ctx context.Context, f jobs.Firing) (*draft, error) {
 
 // aimFiring is aim with another default than the current branch. An upstream is fetched even if nothing is to be pushed there.
 func (d *draft) aimFiring(ctx context.Context, branch string) (err error) {
-	config := &d.settings.Config
+	config := &d.config
 	if config.Target = cmp.Or(config.Target, branch); config.Target == "" {
 		return badInput(errors.New("the repository's default branch is not known; name a branch with --target"))
 	}
@@ -158,7 +152,7 @@ func (d *draft) limitTo(author record.Author) {
 	today := agents.NewAuthority(d.config.PermissionMode, false)
 	author.Authority = author.Authority.Within(today.Mode)
 	author.Authority.Planning = today.Planning
-	d.config.PermissionMode, d.settings.Config.PermissionMode = author.Authority.Mode, author.Authority.Mode
+	d.config.PermissionMode = author.Authority.Mode
 	d.run.Author = &author
 	for i := range d.specs {
 		d.specs[i].Author, d.specs[i].Runner = &author, cmp.Or(author.Runner, d.specs[i].Runner)

@@ -96,7 +96,7 @@ func (c *Client) locateTaskFile(job *record.Job, name string) (err error) {
 
 // jobWarnings says what would keep a job from doing as its maker expects.
 func (d *draft) jobWarnings(ctx context.Context) []string {
-	warnings, config := slices.Concat(d.notices, d.untrusted()), d.settings.Config
+	warnings, config := slices.Concat(d.notices, d.untrusted()), d.config
 	if config.Gate == "" {
 		warnings = append(warnings, "no gate is set, so the job's changes land untested")
 	}

@@ -72,7 +72,7 @@ func (c *Client) sessionDraft(ctx context.Context, target string) (*draft, error
 	if err != nil {
 		return nil, err
 	}
-	config := &d.settings.Config
+	config := &d.config
 	if config.Target = cmp.Or(target, config.Target); config.Target == "" {
 		if config.Target, err = c.repo.DefaultBranch(ctx); err != nil {
 			return nil, err

@@ -67,9 +67,9 @@ func (d *draft) describeInputs(inputs map[string]string) {
 // rememberInputs keeps them for a `resume` with a corrected file.
 func (d *draft) rememberInputs(inputs map[string]string) {
 	all := map[string]string{}
-	maps.Copy(all, d.settings.Inputs)
+	maps.Copy(all, d.inputs)
 	maps.Copy(all, inputs)
-	d.settings.Inputs = all
+	d.inputs = all
 }
 
 // useRecipe has the draft read a recipe, if one is named, in place of a file.

@@ -54,7 +54,7 @@ func (c *Client) Resume(ctx context.Context, request ResumeRequest) (run string,
 	if err := d.reconfigure(history.Settings); err != nil {
 		return "", err
 	}
-	d.settings.Inputs, d.settings.Clone = history.Settings.Inputs, d.home.Clone()
+	d.inputs = history.Settings.Inputs
 	if err := d.reaim(ctx, history); err != nil {
 		return "", err
 	}
@@ -66,7 +66,7 @@ func (c *Client) Resume(ctx context.Context, request ResumeRequest) (run string,
 		return "", err
 	}
 	_, err = call(context.WithoutCancel(ctx), c, protocol.Resume, protocol.ResumeRequest{
-		Run: run, Ended: history.Run.Ended, Deadline: deadlineAfter(request.Timeout), Settings: d.settings,
+		Run: run, Ended: history.Run.Ended, Deadline: deadlineAfter(request.Timeout), Settings: d.settings(),
 		Specs: d.specs, Drop: correction.drop, Leave: correction.leave,
 		Notices: d.notices, Landing: d.run.Landing, Origin: d.run.Origin, Env: c.options.Env,
 	})
@@ -88,7 +88,7 @@ func (d *draft) reconfigure(earlier record.Settings) error {
 	}
 	values := map[string][]string{}
 	maps.Copy(values, earlier.Flags)
-	for name, now := range d.settings.Flags {
+	for name, now := range d.overrides {
 		values[name] = slices.Concat(values[name], now) // the last one counts, and rules add up
 	}
 	flags, err := flagsOf(values)
@@ -113,7 +113,7 @@ func flagsOf(values map[string][]string) (*pflag.FlagSet, error) {
 }
 
 func (d *draft) keepTarget(earlier record.Run) error {
-	if _, given := d.settings.Flags["target"]; given && d.config.Target != earlier.Target {
+	if _, given := d.overrides["target"]; given && d.config.Target != earlier.Target {
 		return badInput(fmt.Errorf("run %s has the target %s, which cannot be changed", earlier.ID, earlier.Target))
 	}
 	return nil
@@ -121,7 +121,7 @@ func (d *draft) keepTarget(earlier record.Run) error {
 
 // reaim lets a run that a remote refused, say, carry on as a pull request.
 func (d *draft) reaim(ctx context.Context, h record.History) error {
-	now, before := d.settings.Config, h.Settings.Config
+	now, before := d.config, h.Settings.Config
 	if err := d.keepTarget(h.Run); err != nil {
 		return err
 	}

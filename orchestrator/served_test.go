@@ -3,7 +3,6 @@ package orchestrator
 import (
 	"context"
 	"crypto/rand"
-	"io"
 	"os"
 	"strings"
 	"testing"
@@ -44,7 +43,7 @@ func (s *served) restart() *served {
 	s.stop()
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan error, 1)
-	go func() { ended <- s.Serve(ctx, io.Discard, 0) }()
+	go func() { ended <- s.Serve(ctx, ServeOptions{}) }()
 	for s.bus = nil; s.bus == nil; s.bus, _ = s.home.DialIfAlive(ctx) {
 		select {
 		case err := <-ended:

@@ -58,13 +58,12 @@ func (c *Client) Join(ctx context.Context, o SessionOptions) (*Session, error) {
 	if o.Program == "" {
 		s.program, o.Program = proc.Starter(os.Getpid())
 	}
-	if name, token, ok := strings.Cut(proc.Getenv(c.options.Env, ticketVariable), ":"); ok && o.Name == "" {
+	if name, token, ok := strings.Cut(c.ticket, ":"); ok && o.Name == "" {
 		o.Name, s.token = name, token
 	}
 	if fallback := strings.Trim(notInSessionName.ReplaceAllString(strings.ToLower(o.Program), ""), "-"); fallback != record.Coppice().Name {
 		o.Name = cmp.Or(o.Name, fallback)
 	}
-	c.options.Env = proc.Without(c.options.Env, ticketVariable) // its runs are not the session
 	if _, err := c.loadKit(); err != nil {
 		return nil, err
 	}
@@ -145,7 +144,7 @@ func (c *Client) TakeSessionMail(ctx context.Context) (mail string, err error) {
 			return err
 		}
 		sessions = slices.DeleteFunc(sessions, func(s record.Session) bool { return s.Clone != "" && s.Clone != c.home.Clone() })
-		own, found := hooksSession(sessions, proc.Getenv(c.options.Env, ticketVariable))
+		own, found := hooksSession(sessions, c.ticket)
 		if found {
 			caller := toolbox.Caller{Address: own.Address, Use: func(_ context.Context, use func(*messaging.Bus) error) error { return use(bus) }}
 			mail, err = caller.TakeMail(ctx, rand.Text(), 0)

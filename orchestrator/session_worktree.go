@@ -47,7 +47,7 @@ func (s *Session) enter(ctx context.Context, name string) (view protocol.Session
 	}
 	d.confine(ctx)
 	view, err = call(ctx, s.client, protocol.EnterWorktree, protocol.EnterRequest{
-		Holder: s.holder(), ID: d.run.ID, Name: cmp.Or(name, s.joined.Name), Env: d.options.Env, Confine: d.settings.Confine,
+		Holder: s.holder(), ID: d.run.ID, Name: cmp.Or(name, s.joined.Name), Env: d.options.Env, Confine: d.confinement,
 		Target: worktree.Target{Branch: d.run.Target, Remote: d.remote()}, Setup: worktree.Setup{Command: d.config.Setup, Inputs: d.config.SetupInputs},
 	})
 	if err != nil {

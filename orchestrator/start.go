@@ -129,7 +129,7 @@ func (d *draft) fill(ctx context.Context, request Request) (err error) {
 // modelFlag is --model, which outranks the model of the type that gets the goal.
 func (d *draft) modelFlag() string {
 	if d.origins.Of("model") == "--model" {
-		return d.settings.Config.Model
+		return d.config.Model
 	}
 	return ""
 }
@@ -137,7 +137,7 @@ func (d *draft) modelFlag() string {
 // expandTasks expands a task file against the files of a commit.
 func (d *draft) expandTasks(ctx context.Context, name string, data []byte, inputs map[string]string, only []string, commit string) ([]record.Spec, error) {
 	tasks, err := taskfile.Parse(name, data, taskfile.Options{
-		Inputs: inputs, EarlierInputs: d.settings.Inputs,
+		Inputs: inputs, EarlierInputs: d.inputs,
 		Only: only, CheckModel: d.checkModel, OnRunner: d.onRunner, CheckReview: d.checkReviewer,
 		Paths:      func() ([]string, error) { return d.repo.TrackedPaths(ctx, commit) },
 		CheckAgent: func(name string) error { _, err := d.findType(name); return err },

@@ -20,7 +20,7 @@ func (c *Client) strategy() worktree.Strategy {
 
 // checkStrategy refuses a run whose strategy does not work here. Auto and reuse always do.
 func (d *draft) checkStrategy(ctx context.Context) error {
-	wanted := worktree.Strategy(d.settings.Config.Worktrees.Strategy)
+	wanted := worktree.Strategy(d.config.Worktrees.Strategy)
 	if wanted == worktree.Auto || wanted == worktree.Reuse {
 		return nil
 	}

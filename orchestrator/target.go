@@ -14,8 +14,7 @@ import (
 
 // aim settles the run's target, and where its queue lands.
 func (d *draft) aim(ctx context.Context, ci bool) (err error) {
-	config := &d.settings.Config
-	if d.run.Target = config.Target; d.run.Target == "" {
+	if d.run.Target = d.config.Target; d.run.Target == "" {
 		if d.run.Target, err = d.repo.CurrentBranch(ctx); err != nil {
 			return err
 		}
@@ -37,7 +36,7 @@ func (d *draft) aim(ctx context.Context, ci bool) (err error) {
 // aimDetached serves the checkouts of CI jobs, which often have no local branch.
 // With no target to be found, the run lands on a branch of its own from HEAD.
 func (d *draft) aimDetached(ctx context.Context) (done bool, err error) {
-	config, env := &d.settings.Config, d.options.Env
+	env := d.options.Env
 	if current, err := d.repo.CurrentBranch(ctx); err != nil || current != "" {
 		return false, err
 	}
@@ -58,7 +57,7 @@ func (d *draft) aimDetached(ctx context.Context) (done bool, err error) {
 		}
 	}
 	_, err = d.repo.Tip(ctx, worktree.Target{Branch: d.run.Target})
-	if err == nil || config.Remote != "" || config.Land == configs.LandPR {
+	if err == nil || d.remote() != "" {
 		return false, nil
 	}
 	d.run.Target, d.run.Origin, d.run.Landing = cmp.Or(d.run.Target, "HEAD"), head, worktree.Target{Branch: d.ownBranch()}
@@ -69,10 +68,10 @@ func (d *draft) aimDetached(ctx context.Context) (done bool, err error) {
 // remote is where the target is read from. A pull request must not carry along
 // local commits that were never pushed.
 func (d *draft) remote() string {
-	if config := d.settings.Config; config.Land == configs.LandPR {
-		return cmp.Or(config.Remote, "origin")
+	if d.config.Land == configs.LandPR {
+		return cmp.Or(d.config.Remote, "origin")
 	}
-	return d.settings.Config.Remote
+	return d.config.Remote
 }
 
 // findOrigin fetches the target if it is on a remote, and notes its tip.
@@ -106,7 +105,7 @@ func (d *draft) findOrigin(ctx context.Context) (err error) {
 func (d *draft) ownBranch() string { return "coppice/run-" + d.run.ID }
 
 func (d *draft) chooseLanding(ctx context.Context) error {
-	switch d.settings.Config.Land {
+	switch d.config.Land {
 	case configs.LandMerge:
 		d.run.Landing = worktree.Target{Branch: d.run.Target, Remote: d.remote()}
 	case configs.LandBranch:

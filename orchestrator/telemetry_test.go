@@ -104,7 +104,7 @@ func (s *served) serveMetrics() func() string {
 	s.stop()
 	ctx, cancel := context.WithCancel(context.Background())
 	ended, addresses := make(chan error, 1), make(daemonLog, 1)
-	go func() { ended <- s.Serve(ctx, addresses, 0) }()
+	go func() { ended <- s.Serve(ctx, ServeOptions{Log: addresses}) }()
 	s.stop = func() {
 		s.link.drop(nil)
 		cancel()

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
 
 	"coppice/messaging"
 	"coppice/orchestrator/internal/protocol"
@@ -47,7 +46,7 @@ func (c *Client) TestTogether(ctx context.Context) (JointTest, error) {
 		return JointTest{}, err
 	}
 	d.confine(ctx)
-	request := protocol.TogetherRequest{ID: rand.Text(), Target: worktree.Target{Branch: d.run.Target, Remote: d.remote()}, Gate: d.jointGate()}
+	request := protocol.TogetherRequest{ID: rand.Text(), Target: worktree.Target{Branch: d.run.Target, Remote: d.remote()}, Gate: d.settings().Gate(c.options.Env)}
 	var result protocol.Together
 	err = c.withBus(ctx, func(bus *messaging.Bus) (err error) {
 		if result, err = protocol.TestTogether.Call(ctx, bus, request); ctx.Err() != nil {
@@ -93,21 +92,6 @@ func (c *Client) draftForTest(ctx context.Context) (*draft, error) {
 		return nil, cmp.Or(err, badInput(errors.New("no branch is plainly the main one; name it with --target")))
 	}
 	return d, d.findOrigin(ctx)
-}
-
-func (d *draft) jointGate() worktree.Gate {
-	gate := worktree.Gate{
-		Strategy: worktree.Strategy(d.config.Worktrees.Strategy),
-		Command:  d.config.Gate, Timeout: time.Duration(d.config.GateTimeout), Env: d.options.Env,
-		Setup: worktree.Setup{Command: d.config.Setup, Inputs: d.config.SetupInputs},
-	}
-	if d.config.GateSandbox {
-		gate.Confine = d.settings.Confine
-	}
-	for _, rule := range d.config.Regenerate {
-		gate.Regenerate = append(gate.Regenerate, worktree.Regenerate{Paths: rule.Paths, Run: rule.Run})
-	}
-	return gate
 }
 
 func describeTest(request protocol.TogetherRequest, result protocol.Together) JointTest {

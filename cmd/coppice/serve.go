@@ -11,7 +11,7 @@ import (
 
 func (a *app) serveCommand() *cobra.Command {
 	var idleExit duration
-	var standby, takeOver bool
+	var options orchestrator.ServeOptions
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the daemon in the foreground",
@@ -19,20 +19,13 @@ func (a *app) serveCommand() *cobra.Command {
 			"With nats.url it becomes the project's orchestrator, or stands by if there is one.",
 		Example: "  coppice serve\n  coppice serve --idle-exit 1h",
 		RunE: a.inRepository(func(ctx context.Context, client *orchestrator.Client, _ []string) error {
-			if standby {
-				if err := client.AwaitNoDaemon(ctx); err != nil {
-					return err
-				}
-			}
-			if takeOver {
-				return client.TakeOver(ctx, display.On(a.stderr))
-			}
-			return client.Serve(ctx, display.On(a.stderr), idleExit.Duration)
+			options.Log, options.IdleExit = display.On(a.stderr), idleExit.Duration
+			return client.Serve(ctx, options)
 		}),
 	}
 	cmd.Flags().Var(&idleExit, "idle-exit", "end after this long with no run, job or client")
-	cmd.Flags().BoolVar(&standby, "standby", false, "if a daemon is running, wait and take over when it ends")
-	cmd.Flags().BoolVar(&takeOver, "take-over", false, "on a cluster, succeed an orchestrator whose clone held the target and is gone")
+	cmd.Flags().BoolVar(&options.Standby, "standby", false, "if a daemon is running, wait and take over when it ends")
+	cmd.Flags().BoolVar(&options.TakeOver, "take-over", false, "on a cluster, succeed an orchestrator whose clone held the target and is gone")
 	cmd.MarkFlagsMutuallyExclusive("idle-exit", "take-over")
 	return cmd
 }

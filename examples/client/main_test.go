@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"io"
 	"os"
 	"slices"
 	"testing"
@@ -23,7 +22,7 @@ func serve() {
 	if err == nil && os.Args[1] == "stop" {
 		_, err = client.StopDaemon(context.Background())
 	} else if err == nil {
-		err = client.Serve(context.Background(), io.Discard, time.Minute)
+		err = client.Serve(context.Background(), orchestrator.ServeOptions{IdleExit: time.Minute})
 	}
 	if err != nil {
 		panic(err)

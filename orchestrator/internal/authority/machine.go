@@ -90,5 +90,11 @@ func (m Machine) confinement(hidden []string) *worktree.Confinement {
 		return nil
 	}
 	box := m.Config.Sandbox
-	return &worktree.Confinement{Domains: box.Domains, Writable: m.Place.Expand(box.Writable), Hidden: m.Place.Expand(hidden)}
+	box.Hidden = hidden
+	return m.Place.Confinement(box)
+}
+
+// Confinement returns the sandbox's settings with their paths as they are here.
+func (p Place) Confinement(box configs.Sandbox) *worktree.Confinement {
+	return &worktree.Confinement{Domains: box.Domains, Writable: p.Expand(box.Writable), Hidden: p.Expand(box.Hidden)}
 }

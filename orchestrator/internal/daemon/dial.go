@@ -28,14 +28,15 @@ const (
 // is none, the error is messaging.ErrDisconnected.
 func (h Home) DialIfAlive(ctx context.Context) (*messaging.Bus, error) {
 	for since := time.Now(); ; time.Sleep(poll) {
-		bus, err := h.dial()
-		if !errors.Is(err, messaging.ErrDisconnected) || !h.locked() || ctx.Err() != nil || time.Since(since) > patience {
+		bus, err := h.Dial()
+		if !errors.Is(err, messaging.ErrDisconnected) || !h.Occupied() || ctx.Err() != nil || time.Since(since) > patience {
 			return bus, err
 		}
 	}
 }
 
-func (h Home) dial() (*messaging.Bus, error) {
+// Dial connects to a daemon that answers now. Without one, the error is messaging.ErrDisconnected.
+func (h Home) Dial() (*messaging.Bus, error) {
 	if err := h.secureSocketDir(); err != nil {
 		return nil, err
 	}
@@ -45,7 +46,7 @@ func (h Home) dial() (*messaging.Bus, error) {
 // Ensure connects to the daemon, first starting executable for dir if there is
 // none. Of many callers at once, one starts it, and is told so.
 func (h Home) Ensure(ctx context.Context, executable, dir string, env func() []string) (bus *messaging.Bus, started bool, err error) {
-	if bus, err := h.dial(); !errors.Is(err, messaging.ErrDisconnected) {
+	if bus, err := h.Dial(); !errors.Is(err, messaging.ErrDisconnected) {
 		return bus, false, err
 	}
 	if err := h.create(); err != nil {
@@ -59,7 +60,7 @@ func (h Home) Ensure(ctx context.Context, executable, dir string, env func() []s
 
 	var child *proc.Process
 	for since := time.Now(); time.Since(since) < patience; time.Sleep(poll) {
-		if bus, err := h.dial(); !errors.Is(err, messaging.ErrDisconnected) || ctx.Err() != nil {
+		if bus, err := h.Dial(); !errors.Is(err, messaging.ErrDisconnected) || ctx.Err() != nil {
 			return bus, child != nil, errors.Join(err, ctx.Err())
 		}
 		if child != nil {
@@ -68,7 +69,7 @@ func (h Home) Ensure(ctx context.Context, executable, dir string, env func() []s
 				return nil, false, h.explainExit(child.Wait())
 			default:
 			}
-		} else if !h.locked() {
+		} else if !h.Occupied() {
 			if child, err = h.spawn(executable, dir, env()); err != nil {
 				return nil, false, fmt.Errorf("start the daemon: %w", err)
 			}
@@ -77,8 +78,8 @@ func (h Home) Ensure(ctx context.Context, executable, dir string, env func() []s
 	return nil, false, fmt.Errorf("a daemon holds %s but does not answer on %s; see %s", h.path("daemon.lock"), h.Socket(), h.Log())
 }
 
-// locked reports whether a daemon lives, be it starting, serving or ending.
-func (h Home) locked() bool {
+// Occupied reports whether a daemon lives here, be it starting, standing by, serving or ending.
+func (h Home) Occupied() bool {
 	probe := flock.New(h.path("daemon.lock"), flock.SetFlag(os.O_RDONLY))
 	free, err := probe.TryLock()
 	_ = probe.Close()
@@ -129,4 +130,27 @@ func (h Home) LastWords() string {
 		words = "the disk that holds " + string(h) + " is full; free some space"
 	}
 	return words + " (see " + h.Log() + ")"
+}
+
+// AwaitVacancy returns when no daemon holds the home.
+func (h Home) AwaitVacancy(ctx context.Context) error {
+	for h.Occupied() {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(checkEvery):
+		}
+	}
+	return nil
+}
+
+// OpenRepo is repository.Open, but starts no git where a living daemon has made its checks already.
+func OpenRepo(ctx context.Context, dir string, env []string, procs *proc.Group) (*repository.Repo, error) {
+	if repo := repository.Reopen(dir, env, procs); repo != nil {
+		if HomeOf(repo.CommonDir()).Occupied() {
+			return repo, nil
+		}
+		repo.Close()
+	}
+	return repository.Open(ctx, dir, env, procs)
 }

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -117,4 +118,31 @@ func (h Home) poolDir(env []string) (string, error) {
 	}
 	dir := filepath.Join(state, "worktrees", h.id())
 	return dir, renameio.WriteFile(h.path("pool"), []byte(dir), 0o600, renameio.WithTempDir(string(h)))
+}
+
+// Clone returns the id by which a cluster knows this repository, or "" if it was never on one.
+func (h Home) Clone() string {
+	id, err := os.ReadFile(h.path("clone"))
+	if err != nil {
+		return ""
+	}
+	return h.id() + "-" + string(id) // machines can have the same paths, and a copy has the same file
+}
+
+// Enlist is Clone, but first makes an id if there is none.
+func (h Home) Enlist() (string, error) {
+	if id := h.Clone(); id != "" {
+		return id, nil
+	}
+	id := rand.Text()
+	draft := h.path("clone-" + id)
+	if err := h.create(); err != nil {
+		return "", err
+	} else if err := os.WriteFile(draft, []byte(id), 0o600); err != nil {
+		return "", err
+	}
+	if err := os.Link(draft, h.path("clone")); err != nil && !errors.Is(err, fs.ErrExist) {
+		return "", err
+	}
+	return h.Clone(), os.Remove(draft)
 }

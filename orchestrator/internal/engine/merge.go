@@ -53,17 +53,7 @@ func (e *Engine) submitOutbox() {
 }
 
 func (r *run) gate() worktree.Gate {
-	gate := worktree.Gate{
-		Command: r.config.Gate, Timeout: time.Duration(r.config.GateTimeout), Env: r.env,
-		Setup:    worktree.Setup{Command: r.config.Setup, Inputs: r.config.SetupInputs},
-		Strategy: worktree.Strategy(r.config.Worktrees.Strategy), Parallel: r.config.GateParallel,
-	}
-	if r.config.GateSandbox {
-		gate.Confine = r.confine
-	}
-	for _, rule := range r.config.Regenerate {
-		gate.Regenerate = append(gate.Regenerate, worktree.Regenerate{Paths: rule.Paths, Run: rule.Run})
-	}
+	gate := record.Settings{Config: r.config, Confine: r.confine}.Gate(r.env)
 	if r.host != nil {
 		return r.host.FitGate(gate, r.JobVariables())
 	}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"coppice/agents"
-	"coppice/configs"
 	"coppice/messaging"
 	"coppice/worktree"
 )
@@ -33,19 +32,6 @@ type Update struct {
 	Notices  []Notice      `json:"notices,omitempty"`
 	Events   []Event       `json:"events,omitempty"`
 	Reports  []Report      `json:"reports,omitempty"`
-}
-
-// Settings is a run's configuration.
-type Settings struct {
-	Config configs.Config `json:"config"`
-	// Flags holds, by flag, what came from flags and variables, which `resume` keeps.
-	Flags map[string][]string `json:"overrides,omitempty"`
-	// Inputs holds those that the task file was given.
-	Inputs map[string]string `json:"inputs,omitempty"`
-	// Clone is where the run was started or last resumed, on a cluster. In any other it has only the authority that that one gives.
-	Clone string `json:"clone,omitempty"`
-	// Confine is nil when the run uses no sandbox.
-	Confine *worktree.Confinement `json:"confine,omitempty"`
 }
 
 // Kind says what a run was started from.
@@ -79,6 +65,8 @@ type Run struct {
 	Occasion Occasion `json:"occasion,omitzero"`
 	// Author is set for a run that a model or a session asked for.
 	Author *Author `json:"author,omitempty"`
+	// MailBefore is the last message that is older than the run.
+	MailBefore messaging.Position `json:"mail_before,omitempty"`
 	// Origin is the commit at which the run began.
 	Origin   string    `json:"origin"`
 	Status   Status    `json:"status"`

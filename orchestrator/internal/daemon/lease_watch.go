@@ -2,11 +2,8 @@ package daemon
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"time"
 
 	"coppice/messaging"
@@ -52,36 +49,3 @@ func (w *Watch) Still() time.Duration { return w.until.Sub(w.since) }
 func (w *Watch) Vacant() bool {
 	return w.holder.Term == 0 || w.holder.Released || w.Still() > messaging.LeaseTime
 }
-
-// Clone returns the id by which a cluster knows this repository, or "" if it was never on one.
-func (h Home) Clone() string {
-	id, err := os.ReadFile(h.path("clone"))
-	if err != nil {
-		return ""
-	}
-	return h.id() + "-" + string(id) // machines can have the same paths, and a copy has the same file
-}
-
-// Enlist is Clone, but first makes an id if there is none.
-func (h Home) Enlist() (string, error) {
-	if id := h.Clone(); id != "" {
-		return id, nil
-	}
-	id := rand.Text()
-	draft := h.path("clone-" + id)
-	if err := h.create(); err != nil {
-		return "", err
-	} else if err := os.WriteFile(draft, []byte(id), 0o600); err != nil {
-		return "", err
-	}
-	if err := os.Link(draft, h.path("clone")); err != nil && !errors.Is(err, fs.ErrExist) {
-		return "", err
-	}
-	return h.Clone(), os.Remove(draft)
-}
-
-// Occupied reports whether a daemon lives here, be it starting, standing by, serving or ending.
-func (h Home) Occupied() bool { return h.locked() }
-
-// Dial connects to a daemon that answers now. Without one, the error is messaging.ErrDisconnected.
-func (h Home) Dial() (*messaging.Bus, error) { return h.dial() }
