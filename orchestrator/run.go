@@ -70,7 +70,7 @@ type Run struct {
 	Notices []string `json:"notices,omitempty"`
 	// Inbox holds what waits for a person.
 	Inbox []InboxEntry `json:"inbox,omitempty"`
-	// Denied holds the rules that would have allowed calls about which nobody could be asked.
+	// Denied holds the rules that would have allowed the calls that needed approval and did not get it.
 	Denied []string `json:"denied,omitempty"`
 }
 

@@ -79,16 +79,27 @@ func (r *uiRepo) await(script string) {
 type tab struct {
 	t   *testing.T
 	ctx context.Context
+	// home is the browser's, and gets its downloads.
+	home string
 }
 
 func newTab(t *testing.T) tab {
 	t.Helper()
 	path, err := proc.LookPath("chromium", os.Environ())
 	gittest.Needs(t, err)
+	home := t.TempDir()
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.WindowSize(1280, 800), chromedp.StartTimeout(uiPatience),
-		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+		chromedp.Env("HOME="+home), chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	ctx, closeBrowser := chromedp.NewExecAllocator(context.Background(), options...)
-	ctx, closeTab := chromedp.NewContext(ctx)
+	t.Cleanup(closeBrowser)
+	return tab{t, ctx, home}.another()
+}
+
+// another opens a tab in the same browser.
+func (b tab) another() tab {
+	t := b.t
+	t.Helper()
+	ctx, closeTab := chromedp.NewContext(b.ctx)
 	if err := chromedp.Do(ctx); err != nil {
 		t.Fatal(err)
 	}
@@ -103,10 +114,9 @@ func newTab(t *testing.T) tab {
 	}()
 	t.Cleanup(func() {
 		closeTab()
-		closeBrowser()
 		<-done
 	})
-	return tab{t, ctx}
+	return tab{t, ctx, b.home}
 }
 
 func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
@@ -146,9 +156,14 @@ func (b tab) see(selector string, texts ...string) {
 	b.await(fmt.Sprintf("[...document.querySelectorAll(%q)].some((e) => %s)", selector, condition))
 }
 
+func (b tab) count(selector string, want int) {
+	b.t.Helper()
+	b.await(fmt.Sprintf("document.querySelectorAll(%q).length === %d", selector, want))
+}
+
 func (b tab) gone(selector string) {
 	b.t.Helper()
-	b.await(fmt.Sprintf("!document.querySelector(%q)", selector))
+	b.count(selector, 0)
 }
 
 // press works a control by the keyboard, which cannot miss one that is moving.

@@ -2,14 +2,12 @@ package main
 
 import (
 	"fmt"
-	"io"
-	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"coppice/internal/natstest"
 	"coppice/internal/proc"
@@ -29,7 +27,7 @@ func TestDashboard(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	run := strings.TrimSpace(r.Sh(fmt.Sprintf(`coppice run -f %q --detach --ask 'Bash(touch:*)' --gate 'test ! -e bad || { echo "<b>bad</b> is there"; false; }'`, tasks)))
+	run := strings.TrimSpace(r.Sh(fmt.Sprintf(`coppice run -f %q --detach --ask 'Bash(touch:*)' --gate 'test ! -e bad || { printf "\033[31m<b>bad</b>\033[0m is there"; false; }'`, tasks)))
 
 	// What waits for a person, exactly as it is, with the keyboard.
 	b.see("[data-kind=approval] pre", `touch migrated # \u202e<b>safe</b>\u200b`)
@@ -63,6 +61,12 @@ func TestDashboard(t *testing.T) {
 	b.do(chromedp.KeyEvent("]"))
 	b.see("tr", "write/a", "landed")
 	b.picture("tasks")
+	b.do(chromedp.KeyEvent("["))
+	b.see(".tabs [aria-current]", "timeline")
+	b.visit("#/agent/" + run + "/breaks")
+	b.see(".summary .log", "<b>bad</b> is there")
+	b.press(".facts a")
+	b.see(".tabs [aria-current]", "gate")
 
 	b.visit("#/run/" + run + "/findings")
 	b.see("article", "mean.go:7", "The divisor may be zero")
@@ -75,19 +79,23 @@ func TestDashboard(t *testing.T) {
 	b.picture("artifacts")
 
 	b.visit("#/queue")
-	b.see("summary", "failed", "breaks", "culprit")
+	b.see("summary", "failed", "breaks", "culprit", "tested again")
 	b.press("summary:has(.culprit)")
 	b.see("pre.log", "<b>bad</b> is there")
 	b.picture("queue")
 	b.visit("#/mail")
 	b.see("article", "colour", "stuck", "The <i>colour</i> is settled.")
 	b.picture("mail")
+	b.write(".filter", "settled")
+	b.count("article", 1)
 	b.visit("#/overlaps")
 	b.see("article", "conflict", "rival and stuck", "shared.txt")
 	b.picture("overlaps")
 	b.visit("#/agents")
 	b.see("tr", "stuck", "running")
 	b.picture("agents")
+	b.write(".filter", "command landed")
+	b.count("tbody tr", 2)
 
 	// A message resumes an agent, and a stop keeps its work.
 	b.visit("#/agent/" + run + "/migrate")
@@ -125,14 +133,6 @@ func TestDashboard(t *testing.T) {
 	b.write("[data-kind=plan] input", "Too risky\r")
 	r.await("coppice logs general-purpose | grep 'Too risky'")
 
-	r.Sh(`echo 'tasks: [{id: check, run: "true"}]' >nightly.yaml; git add nightly.yaml; git commit -qm Nightly; coppice cron add '0 3 1 1 *' -f nightly.yaml --name nightly`)
-	b.visit("#/jobs")
-	b.press(".job button")
-	b.press(".job summary")
-	b.see(".job tr", "succeeded")
-	b.press(".job button:last-child")
-	b.see(".job .badge", "paused")
-	b.picture("jobs")
 	b.visit("#/workers")
 	b.see("main", "Everything runs on this machine")
 }
@@ -147,11 +147,16 @@ func TestDashboardOfAThousand(t *testing.T) {
 	b.see("[data-kind=approval]")
 	b.visit("#/run/" + run)
 	b.await("document.querySelectorAll('.cells a').length === 1000 && document.querySelectorAll('*').length < 1500")
-	b.visit("#/run/" + run + "/tasks")
-	b.see(".more", "901 not shown")
-	b.write(".filter", "many/987")
-	b.await("document.querySelectorAll('tbody tr').length === 1")
+	b.picture("thousand")
+	b.press(".crowd a.line")
+	b.see(".more", "900 not shown")
+	b.press(".more button")
+	b.see(".more", "500 not shown")
+	b.write(".filter", kb.End+"/987")
+	b.count("tbody tr", 1)
 	b.see("tbody tr", "many/987")
+	b.write(".filter", "x")
+	b.see(".empty", "Nothing matches")
 }
 
 func TestDashboardOfACluster(t *testing.T) {
@@ -173,64 +178,4 @@ func TestDashboardOfACluster(t *testing.T) {
 	b.do(chromedp.KeyEvent("gw"))
 	b.see("article", "0 of 3 busy", "labels: ", "gpu")
 	b.picture("workers")
-}
-
-func TestDashboardLetsInOnlyItsOwnPage(t *testing.T) {
-	t.Parallel()
-	r := newUIRepo(t)
-	origin, secret, _ := strings.Cut(r.link, "/#enter=")
-	ask := func(want int, method, path, body string, headers ...string) string {
-		t.Helper()
-		request, err := http.NewRequestWithContext(t.Context(), method, origin+path, strings.NewReader(body))
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, header := range headers {
-			name, value, _ := strings.Cut(header, ": ")
-			request.Header.Set(name, value)
-		}
-		request.Host = request.Header.Get("Host")
-		response, err := http.DefaultClient.Do(request)
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer func() { _ = response.Body.Close() }()
-		text, err := io.ReadAll(response.Body)
-		if err != nil || response.StatusCode != want || !strings.Contains(response.Header.Get("Content-Security-Policy"), "default-src 'none'") {
-			t.Errorf("%s %s with %q: %s, want %d: %s %v", method, path, headers, response.Status, want, text, err)
-		}
-		return string(text)
-	}
-
-	// The browser gets the link in a file that agents cannot read, and not as an argument.
-	r.await("test -f .git/opened")
-	forwarder := strings.TrimSpace(r.Read(".git/opened"))
-	if page, err := os.ReadFile(forwarder); err != nil || !strings.Contains(string(page), r.link) || strings.Contains(forwarder, secret) {
-		t.Errorf("the browser was given %s, which holds %q: %v", forwarder, page, err)
-	}
-	r.Sh("coppice permissions check Read " + forwarder + " | grep ^deny")
-
-	own := "Origin: " + origin
-	ask(http.StatusUnauthorized, "GET", "/api/overview", "", "Authorization: Bearer "+secret)
-	token := "Authorization: Bearer " + ask(http.StatusOK, "POST", "/enter", "", own, "Authorization: Bearer "+secret)
-	ask(http.StatusUnauthorized, "POST", "/enter", "", own, "Authorization: Bearer "+secret)
-	ask(http.StatusOK, "GET", "/api/overview", "", token)
-	ask(http.StatusUnauthorized, "GET", "/api/overview", "")
-	ask(http.StatusUnauthorized, "GET", "/preview/unknown", "", token)
-	ask(http.StatusForbidden, "GET", "/api/overview", "", token, "Host: example.com")
-
-	run := strings.TrimSpace(r.Sh(`coppice run --agent general-purpose 'Wait for leave' --detach --ask 'Bash(touch:*)'`))
-	r.await("coppice inbox | grep approval")
-	approval := fmt.Sprintf(`{"id": "%s-1", "scope": "once"}`, run)
-	ask(http.StatusUnauthorized, "POST", "/api/approve", approval, own)
-	ask(http.StatusForbidden, "POST", "/api/approve", approval, token)
-	ask(http.StatusForbidden, "POST", "/api/approve", approval, token, "Origin: http://127.0.0.1:1")
-	ask(http.StatusForbidden, "POST", "/api/approve", approval, token, "Origin: null")
-	ask(http.StatusMethodNotAllowed, "GET", "/api/approve", approval, token)
-	ask(http.StatusBadRequest, "POST", "/api/approve", strings.Replace(approval, "once", "", 1), token, own)
-	ask(http.StatusBadRequest, "POST", "/api/stop", "{}", token, own)
-	ask(http.StatusBadRequest, "GET", "/api/gate-log?number=../daemon.log", "", token)
-	ask(http.StatusBadRequest, "GET", "/api/gate-log?number=1", "", token)
-	ask(http.StatusOK, "POST", "/api/approve", approval, token, own)
-	r.Sh("coppice wait && test -f asked")
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"coppice/cmd/coppice/internal/display"
 	"coppice/orchestrator"
 )
 
@@ -38,7 +37,7 @@ func (s *Server) artifact(ctx context.Context, id string) (shown shownArtifact, 
 	case strings.HasPrefix(media, "image/"):
 		shown.Image = media
 	case strings.HasPrefix(media, "text/") && utf8.Valid(shown.Content) && len(shown.Content) <= maxShownBytes:
-		shown.Text = display.Text(string(shown.Content))
+		shown.Text = string(shown.Content)
 	}
 	return shown, err
 }

@@ -120,5 +120,5 @@ func (s *Server) gateLog(ctx context.Context, query url.Values) (string, error) 
 		return "", badRequest("%q is not the number of a gate run", query.Get("number"))
 	}
 	output, err := s.client.GateLog(ctx, query.Get("run"), number)
-	return display.Text(string(output)), err
+	return string(output), err
 }

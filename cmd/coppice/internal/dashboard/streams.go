@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"time"
 
-	"coppice/cmd/coppice/internal/display"
 	"coppice/orchestrator"
 )
 
@@ -15,24 +14,17 @@ const mailAge = 7 * 24 * time.Hour
 
 func (s *Server) routeStreams(mux *http.ServeMux) {
 	mux.Handle("GET /api/events", stream(func(ctx context.Context, query url.Values, send func(orchestrator.Event)) error {
-		return s.client.Events(ctx, orchestrator.EventsRequest{Run: query.Get("run"), Follow: true}, func(e orchestrator.Event) {
-			e.Text = display.Text(e.Text)
-			send(e)
-		})
+		return s.client.Events(ctx, orchestrator.EventsRequest{Run: query.Get("run"), Follow: true}, send)
 	}))
 	mux.Handle("GET /api/mail", stream(func(ctx context.Context, _ url.Values, send func(orchestrator.Event)) error {
 		return s.client.Events(ctx, orchestrator.EventsRequest{Since: time.Now().Add(-mailAge), Follow: true}, func(e orchestrator.Event) {
 			if e.Kind == "mail" {
-				e.Text = display.Text(e.Text)
 				send(e)
 			}
 		})
 	}))
 	mux.Handle("GET /api/transcript", stream(func(ctx context.Context, query url.Values, send func(orchestrator.LogEntry)) error {
-		return s.client.Logs(ctx, query.Get("agent"), true, func(entry orchestrator.LogEntry) {
-			entry.Text = display.Text(entry.Text)
-			send(entry)
-		})
+		return s.client.Logs(ctx, query.Get("agent"), true, send)
 	}))
 }
 

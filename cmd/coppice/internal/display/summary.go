@@ -124,7 +124,7 @@ func whereabouts(w io.Writer, run orchestrator.Run) {
 		fmt.Fprintf(w, "\nThe work is on the branch %s; %s has not moved.\n", line(run.Branch), line(run.Target))
 	}
 	if len(run.Denied) > 0 {
-		fmt.Fprintln(w, "\nSome calls were denied because nobody could be asked. These rules would allow them:")
+		fmt.Fprintln(w, "\nSome calls needed approval, and did not get it. These rules would allow them:")
 		for _, rule := range run.Denied {
 			fmt.Fprintln(w, "  --allow", line(quote(rule)))
 		}

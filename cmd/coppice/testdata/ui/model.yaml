@@ -46,3 +46,16 @@
   turns:
     - calls: [{name: Bash, input: {command: touch asked}}]
     - text: Done.
+- when: Ask for much
+  turns:
+    - &touch {calls: [{name: Bash, input: {command: touch one}}]}
+    - *touch
+    - calls: [{name: Bash, input: {command: mkdir two}}]
+    - calls: [{name: Bash, input: {command: rm shared.txt}}]
+    - calls:
+        - name: AskUserQuestion
+          input: {questions: [{question: "Which stay?", header: Flags, multiSelect: true, options: [{label: Old, description: known}, {label: New, description: short}]}]}
+    - calls:
+        - {name: Artifact, input: {file_path: notes.txt, content: "Größe <b>1</b>"}}
+        - {name: Artifact, input: {file_path: dot.svg, content: '<svg xmlns="http://www.w3.org/2000/svg" width="20" height="20"><circle r="9"/></svg>'}}
+    - stall: true

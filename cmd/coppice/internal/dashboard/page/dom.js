@@ -3,7 +3,8 @@
 // text. A string only ever becomes a text node.
 
 const SVG = new Set(['svg', 'path']);
-const REORDERING = /[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]/g;
+// A terminal's escape sequences and control characters, and those that reorder text.
+const UNSHOWN = /\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b\(B|[\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]/g;
 
 // h('a.button', {href}, 'Text'). Besides attributes, props holds listeners (onclick), style
 // (custom properties), key (an identity among siblings) and after (called with the patched element).
@@ -60,7 +61,7 @@ function update(node, child) {
   if (before === child) return;
   node.described = child;
   if (typeof child === 'string') {
-    node.data = child.replace(REORDERING, '');
+    node.data = child.replace(UNSHOWN, '');
     return;
   }
   const old = before?.props ?? {};

@@ -3,7 +3,7 @@
 import { h } from './dom.js';
 
 const HELP = [
-  ['g then a letter', 'Go to the page with that letter in the sidebar'],
+  ['g then a letter', 'Go to Inbox, Runs, Queue, Agents, Mail, Overlaps, Jobs or Workers, by its first letter'],
   ['j  k', 'Next and previous item'],
   ['Enter', 'Open the item, or send a message'],
   ['[  ]', 'Previous and next tab of a run'],

@@ -33,7 +33,7 @@ export const heading = (title, about, ...actions) => h('header.heading', h('div'
 
 export const empty = (title, hint) => h('div.empty', h('strong', title), hint && h('p', withCode(hint)));
 
-const withCode = (text) => text.split('`').map((part, i) => (i % 2 ? h('code', part) : part));
+export const withCode = (text) => text.split('`').map((part, i) => (i % 2 ? h('code', part) : part));
 
 // loaded draws a source's value. A lost connection is the frame's to report.
 export function loaded({ value, error }, view) {
@@ -43,6 +43,7 @@ export function loaded({ value, error }, view) {
 
 // table takes headings such as 'Cost:right'. A narrow window leaves out those marked wide.
 export function table(columns, rows) {
+  if (!rows.length) return noMatch();
   const heads = columns.map((column) => column.split(':'));
   const cell = (tag) => (content, i) => h([tag, ...heads[i].slice(1)].join('.'), content);
   return h('div.card.scroll', h('table',
@@ -60,6 +61,8 @@ export function some(name, items, view, step = 200) {
 export const filterBox = (label) => h('input.filter', {
   type: 'search', placeholder: label, 'aria-label': label, value: local.get('filter'), oninput: (event) => remember('filter', event.target.value),
 });
+
+export const noMatch = () => local.get('filter') && empty('Nothing matches the filter');
 
 export function filtered(items, text) {
   const words = (local.get('filter') ?? '').toLowerCase().split(' ').filter(Boolean);

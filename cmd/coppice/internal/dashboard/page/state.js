@@ -38,7 +38,7 @@ export async function act(path, action, success) {
   return !toast.failed;
 }
 
-// Every address is made here, and so stays within the page.
+// Every address within the page is made here.
 export const link = (...parts) => `#/${parts.map((part) => encodeURIComponent(String(part).toWellFormed())).join('/')}`;
 
 export function route() {

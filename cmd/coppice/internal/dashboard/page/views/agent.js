@@ -34,7 +34,7 @@ export function agentView(overview, runID, id) {
 const facts = (run, task) => h('div.card.summary',
   h('dl.facts',
     fact('Type', task.type ?? 'command'), task.parent && fact('Spawned by', agentLink(run, task.parent)),
-    task.type && fact('Cost', cost(task.cost_usd)), task.started && fact('Time', elapsed(task)), fact('Attempts', task.attempts),
+    task.type && fact('Cost', cost(task.cost_usd)), task.started && fact('Time', elapsed(task)), fact('Attempts', task.attempts), task.worker && fact('Worker', task.worker),
     task.commit && fact('Commit', h('code', task.commit.slice(0, 10))), task.branch && fact('Work kept on', h('code', task.branch)),
     task.reason && fact('Reason', task.reason, task.gate_log && [' · ', h('a.name', { href: link('run', run, 'gate') }, 'logs')])),
   task.detail && h('pre.log', { tabindex: 0 }, task.detail));

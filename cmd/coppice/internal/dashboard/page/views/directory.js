@@ -10,8 +10,8 @@ export const agentsView = () => [
   heading('Agents', 'Your sessions, and the agents of the active runs and of the latest.', filterBox('Filter agents')),
   loaded(poll('agents', {}, { every: 2000 }), (all) => {
     if (!all.length) return empty('Nobody is here', 'Start a run with `coppice run`, or connect a session with `coppice mcp`.');
-    const { session = [], agent = [] } = Object.groupBy(filtered(all, (a) => `${a.full_name} ${a.status} ${a.type ?? ''} ${a.task}`), (a) => (a.kind === 'session' ? 'session' : 'agent'));
-    return [session.length > 0 && h('div.card.folds', session.map(sessionRow)), some('agents', agent, agentsTable)];
+    const { session = [], agent = [] } = Object.groupBy(filtered(all, (a) => `${a.full_name} ${a.status} ${a.type ?? a.kind} ${a.task}`), (a) => (a.kind === 'session' ? 'session' : 'agent'));
+    return [session.length > 0 && h('div.card.folds', session.map(sessionRow)), (agent.length > 0 || !session.length) && some('agents', agent, agentsTable)];
   }),
 ];
 

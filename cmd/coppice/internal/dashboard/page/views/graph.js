@@ -11,14 +11,18 @@ const CROWD = 8;
 export function graph(run) {
   return loaded(poll('graph', { run: run.run }, { every: Infinity, version: `${run.tasks.length} ${run.ended}` }), (nodes) => {
     const boxes = arrange(run.tasks, nodes), columns = [];
-    for (const box of boxes) (columns[box.depth] ??= []).push(box);
+    const edges = boxes.flatMap((box) => [...box.from].map(([source, kind]) => ({ source, box, kind })));
+    const joined = new Set(edges.flatMap(({ source, box }) => [source, box])), loose = boxes.filter((box) => !joined.has(box));
+    for (const box of boxes) if (joined.has(box)) (columns[box.depth] ??= []).push(box);
     const row = new Map(), pull = (box) => [...box.from.keys()].reduce((sum, source) => sum + row.get(source), 0) / (box.from.size || 1);
     for (const column of columns) column.sort((a, b) => pull(a) - pull(b)).forEach((box, i) => row.set(box, i));
-    const edges = boxes.flatMap((box) => [...box.from].map(([source, kind]) => ({ source, box, kind })));
-    return h('div.card.scroll.canvas', h('div.graph', { after: (element) => route(element, edges) },
-      h('svg', { 'aria-hidden': 'true' }, edges.map(({ kind }) => h('path', { 'data-kind': kind }))),
-      columns.map((column) => h('div.column', column.map((box) => (box.tasks.length > 1 ? crowd(run, box) : single(run, box)))))),
-    edges.length > 0 && h('p.key.muted', [...new Set(edges.map(({ kind }) => kind))].map((kind) => h('span', { 'data-kind': kind }, kind))));
+    const draw = (box) => (box.tasks.length > 1 ? crowd(run, box) : single(run, box));
+    return h('div.card.canvas',
+      edges.length > 0 && h('div.scroll', h('div.graph', { after: (element) => route(element, edges) },
+        h('svg', { 'aria-hidden': 'true' }, edges.map(({ kind }) => h('path', { 'data-kind': kind }))),
+        columns.map((column) => h('div.column', column.map(draw)))),
+      h('p.key.muted', [...new Set(edges.map(({ kind }) => kind))].map((kind) => h('span', { 'data-kind': kind }, kind)))),
+      loose.length > 0 && h('div.loose', loose.map(draw)));
   });
 }
 
@@ -55,11 +59,17 @@ function arrange(tasks, nodes) {
 
 const placed = (box) => (element) => { box.element = element; };
 
+// What a task does may begin with its status, as in "stopped by the user".
+function afterStatus(task) {
+  const text = doing(task);
+  return text.startsWith(`${task.status} `) ? text.slice(task.status.length) : text && ` · ${text}`;
+}
+
 function single(run, box) {
   const [task] = box.tasks;
   return h('a.node', { key: task.id, href: link('agent', run.run, task.id), 'data-tone': tone(task.status), 'data-item': true, title: doing(task), after: placed(box) },
     h('span.line', dot(task.status), h('strong', task.id), h('span.muted.end', [elapsed(task), task.cost_usd && cost(task.cost_usd)].filter(Boolean).join(' · '))),
-    h('span.muted.clip', h('span.status', task.status), ' ', doing(task)));
+    h('span.muted.clip', h('span.status', task.status), afterStatus(task)));
 }
 
 function crowd(run, box) {

@@ -4,11 +4,13 @@ import { isFinal } from '../format.js';
 
 // batchesOf lists the gate runs, numbered as the server numbers their logs. A log is the only name that one has.
 export function batchesOf(events) {
-  const batches = new Map();
+  const batches = new Map(), stacks = new Set();
   for (const e of events) {
     const batch = batches.get(e.log), time = Date.parse(e.time);
     if (e.kind === 'gate' && e.status === 'running') {
-      batches.set(e.log, { number: batches.size + 1, status: 'running', tasks: e.tasks ?? [], alone: Boolean(e.text), started: time, culprits: [] });
+      const tasks = e.tasks ?? [], alone = Boolean(e.text), stack = JSON.stringify([alone, tasks]);
+      batches.set(e.log, { number: batches.size + 1, status: 'running', tasks, alone, again: stacks.has(stack), started: time, culprits: [] });
+      stacks.add(stack);
     } else if (e.kind === 'gate' && batch) {
       Object.assign(batch, { status: e.status, ended: time, text: e.status === 'failed' ? e.text : '' });
     } else if (e.kind === 'task' && batch?.status === 'failed' && !batch.alone && ['pending', 'running', 'failed'].includes(e.status)) {

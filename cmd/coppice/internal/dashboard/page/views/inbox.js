@@ -75,7 +75,7 @@ function answers(e) {
   return [
     e.options && h('div.actions', e.options.map((option) => h('button.option', { onclick: choose(option) }, option))),
     h('form.reply', { onsubmit: submitText('answer', e, `Answered ${e.id}.`) },
-      h('input', { name: 'text', required: true, placeholder: e.options ? 'Choose above, or write your own' : 'Your answer', 'aria-label': 'Your answer', autocomplete: 'off' }),
+      h('input', { name: 'text', required: true, placeholder: e.options ? 'Choose, or write your own' : 'Your answer', 'aria-label': 'Your answer', autocomplete: 'off' }),
       h('button.primary', 'Answer')),
   ];
 }

@@ -35,13 +35,13 @@ export function gateRuns(run) {
   });
 }
 
-function batch(run, { number, status, tasks, alone, culprits, started, ended = Date.now(), text }) {
+function batch(run, { number, status, tasks, alone, again, culprits, started, ended = Date.now(), text }) {
   const log = () => poll('gate-log', { run, number }, { every: status === 'running' ? 2000 : Infinity, version: status });
   return fold(`${run} ${number}`, [
     h('span.muted.number', `#${number}`), badge(status),
     h('span.clip', alone ? 'The target by itself' : tasks.length > 3 ? `A stack of ${count(tasks.length, 'change')}` : tasks.join(', ')),
     culprits.length > 0 && h('span.culprit.clip', tasks.length > 1 ? `culprit: ${culprits.join(', ')}` : 'is the culprit'),
-    h('span.muted.end', duration(ended - started)),
+    h('span.muted.end', again && 'tested again · ', duration(ended - started)),
   ], () => h('div.inside',
     some(`stack ${number}`, tasks, (shown) => h('p.chips', shown.map((id) => agentLink(run, id))), 40),
     text && h('p.muted', text),

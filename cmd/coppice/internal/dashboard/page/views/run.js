@@ -1,7 +1,7 @@
 import { follow, poll } from '../data.js';
 import { h } from '../dom.js';
 import { compact, cost, elapsed, firstLine, isFinal, runCost } from '../format.js';
-import { badge, filterBox, filtered, fold, loaded, progress, some, stopButton, table, tallies, when } from '../parts.js';
+import { badge, filterBox, filtered, fold, loaded, progress, some, stopButton, table, tallies, when, withCode } from '../parts.js';
 import { link } from '../state.js';
 import { graph } from './graph.js';
 import { entries } from './inbox.js';
@@ -40,11 +40,13 @@ export function runView(overview, id, chosen) {
     h('section', { key: tab, 'data-tab': tab }, TABS.get(tab)(run)),
     run.result && [h('h2', 'Result'), h('p.card.prose.padded', run.result)],
     run.notices && h('div.card.folds', fold('notices', ['Notices', h('span.muted', run.notices.length)],
-      () => some('notices', run.notices, (shown) => h('ul.notices', shown.map((notice) => h('li', notice)))))),
+      () => some('notices', run.notices, (shown) => h('ul.notices', shown.map((notice) => h('li', withCode(notice))))))),
   ]);
 }
 
 export const fact = (name, ...value) => h('div', h('dt', name), h('dd', value));
+
+const webLink = (url) => (/^https?:\/\//.test(url) ? h('a.name', { href: url, target: '_blank', rel: 'noreferrer' }, url) : url);
 
 function summary(run) {
   const { input_tokens, cache_read_tokens, cache_write_tokens, output_tokens } = run.usage;
@@ -56,8 +58,10 @@ function summary(run) {
       fact('Started', when(run.started)),
       fact('Lands on', h('code', run.branch ?? run.target)),
       fact('Gate runs', run.gate ? h('span', { title: run.gate }, run.gate_runs) : badge('waiting', 'no gate: untested')),
-      run.pull_request && fact('Pull request', run.pull_request)),
-    progress(run.tasks), tallies(run.tasks));
+      run.pull_request && fact('Pull request', webLink(run.pull_request))),
+    progress(run.tasks), tallies(run.tasks),
+    ['failed', 'stopped'].includes(run.status) && h('p.muted', h('code', `coppice resume ${run.run}`), ' carries on what did not succeed.'),
+    run.denied && h('p.muted', 'Some calls needed approval, and did not get it. These rules would allow them: ', h('code', run.denied.join(', '))));
 }
 
 // doing says in a line what a task does, or how it ended.
@@ -70,7 +74,7 @@ const URGENCY = { waiting: 4, failed: 3, running: 2, queued: 1 };
 
 // matching keeps the run's order, unless the list will be cut: then what needs a look comes first.
 export function matching(run) {
-  const found = filtered(run.tasks, (task) => `${task.id} ${task.status} ${task.type ?? ''} ${task.parent ?? ''}`);
+  const found = filtered(run.tasks, (task) => `${task.id} ${task.status} ${task.type ?? 'command'} ${task.parent ?? ''}`);
   return found.length > LISTED ? found.sort((a, b) => (URGENCY[b.status] ?? 0) - (URGENCY[a.status] ?? 0)) : found;
 }
 

@@ -31,7 +31,7 @@ export function timeline(run) {
       h('span.track', spans.get(task.id)?.map((span) => bar(span, WORDS[span.status]))),
       h('span.muted.right', task.cost_usd ? cost(task.cost_usd) : ''));
     return [
-      h('div.toolbar', legend(Object.entries(WORDS)), filterBox('Filter by name or status')),
+      h('div.toolbar', legend([...Object.entries(WORDS), ['passed', 'passed']]), filterBox('Filter by name or status')),
       some('lanes', matching(run), (shown) => h('div.card.timeline', { style: { '--step': share(step) } },
         h('div.lane.axis', h('span', 'Task'), h('span.track', ticks), h('span.right', 'Cost')),
         batches.length > 0 && h('a.lane.gates', { href: link('run', run.run, 'gate') }, h('span.muted', 'Gate runs'),
