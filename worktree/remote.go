@@ -60,8 +60,15 @@ func (r *Repo) Fetch(ctx context.Context, t Target) error {
 
 // Push sends a local branch to a remote, never by force, or returns a *RemoteError.
 func (r *Repo) Push(ctx context.Context, remote, branch string) error {
-	err := r.asUser().PushBranch(ctx, remote, branchPrefix+branch, branch)
+	err := r.push(ctx, remote, branchPrefix+branch, branch)
 	return remoteError(ctx, Target{Branch: branch, Remote: remote}, err)
+}
+
+func (r *Repo) push(ctx context.Context, remote, source, branch string) error {
+	if err := r.asUser().PushReceivedLFS(ctx, r.CommonDir(), remote, source); err != nil {
+		return err
+	}
+	return r.asUser().PushBranch(ctx, remote, source, branch)
 }
 
 func (r *Repo) asUser() git.Repo {
@@ -80,7 +87,7 @@ func remoteError(ctx context.Context, t Target, err error) error {
 
 // push moves the remote's branch, and then the local one if that is safe.
 func (b *batch) push(m git.BranchMove, entries []*entry) error {
-	if err := b.user.asUser().PushBranch(b.ctx, b.target.Remote, m.To, m.Branch); err != nil {
+	if err := b.user.push(b.ctx, b.target.Remote, m.To, m.Branch); err != nil {
 		if err := b.checkFailedPush(m, err); err != nil {
 			return err
 		}

@@ -67,7 +67,7 @@ func (e *Engine) dispatch(r *run) (endedOne bool) {
 		if t.Status != record.Pending || t.closing {
 			continue
 		}
-		if ending, barred := barred(t); barred {
+		if ending, barred := e.barred(t); barred {
 			e.finish(t, ending)
 			endedOne = true
 			continue
@@ -78,12 +78,20 @@ func (e *Engine) dispatch(r *run) (endedOne bool) {
 	return endedOne
 }
 
+// missingKey is nil in a cluster, where the task waits for a worker that has its key.
+func (e *Engine) missingKey(t *task, env []string) error {
+	if e.fleet != nil {
+		return nil
+	}
+	return t.checkKey(env)
+}
+
 // barred returns the ending of a task that may not ask a model.
-func barred(t *task) (record.Ending, bool) {
+func (e *Engine) barred(t *task) (record.Ending, bool) {
 	if !t.hasModel() {
 		return record.Ending{}, false
 	}
-	if err := t.checkKey(t.run.env); err != nil {
+	if err := e.missingKey(t, t.run.env); err != nil {
 		return record.Ending{Status: record.Stopped, Detail: err.Error() + "; then run `coppice resume`"}, true
 	}
 	return t.run.budgetEnding(), t.run.overBudget()

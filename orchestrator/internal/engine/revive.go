@@ -44,7 +44,7 @@ func (e *Engine) Accepts(ctx context.Context, to protocol.Entry, env []string) e
 		case r.overBudget():
 			return errors.New(r.budgetEnding().Detail)
 		}
-		return t.checkKey(env)
+		return e.missingKey(t, env)
 	})
 	if obstacle != nil {
 		return messaging.Refusal(fmt.Sprintf("%s has finished, and cannot be resumed: %v", to.FullName(), obstacle))
@@ -128,7 +128,7 @@ func (e *Engine) reactivate(ctx context.Context, ref record.TaskRef, env []strin
 		return err == nil, err
 	}
 	r := newRun(history)
-	if t := r.task(ref.Task); t == nil || !t.revivable() || !e.hasNews(t, record.Revives) || r.overBudget() || t.checkKey(env) != nil {
+	if t := r.task(ref.Task); t == nil || !t.revivable() || !e.hasNews(t, record.Revives) || r.overBudget() || e.missingKey(t, env) != nil {
 		return false, nil
 	}
 	if err := e.prepare(ctx, history, nil, env); err != nil {
@@ -161,7 +161,7 @@ func (e *Engine) answerOldMail(ctx context.Context, env []string) {
 	e.unanswered = slices.DeleteFunc(e.unanswered, func(ref record.TaskRef) bool {
 		lacking, _ := look(ctx, e, ref.Run, func(r *run) error {
 			if t := r.task(ref.Task); t != nil && r.env == nil {
-				return t.checkKey(env)
+				return e.missingKey(t, env)
 			}
 			return nil
 		})
@@ -175,7 +175,7 @@ func (e *Engine) answerOldMail(ctx context.Context, env []string) {
 // revive gives a finished agent more work. What it landed is in the tip, where it starts.
 func (e *Engine) revive(t *task) {
 	r := t.run
-	if _, barred := barred(t); barred || r.Stopping {
+	if _, barred := e.barred(t); barred || r.Stopping {
 		e.heed(t)
 		e.changed(t)
 		return

@@ -21,7 +21,7 @@ func (e *Engine) wakeUnattended(t *task) {
 		variables, err := e.readKeys(place)
 		env := slices.Concat(e.env, variables)
 		return func() {
-			switch missing := t.checkKey(env); {
+			switch missing := e.missingKey(t, env); {
 			case r.repo != nil:
 			case missing != nil:
 				e.notify(r, "a wakeup was held up until a command came: "+cmp.Or(err, missing).Error())

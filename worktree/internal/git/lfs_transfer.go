@@ -2,6 +2,7 @@ package git
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -13,6 +14,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"coppice/internal/proc"
 
 	"github.com/google/renameio/v2"
 )
@@ -79,10 +82,32 @@ func ReadLFS(commonDir string, in *bufio.Reader) error {
 		if _, err := fmt.Fscanf(in, lfsHeading, &id, &size); err != nil || !lfsID.MatchString(id) {
 			return errors.New("its Git LFS content has a broken heading")
 		}
-		if err := readContent(io.LimitReader(in, size), lfsPath(commonDir, id), id); err != nil {
+		if err := cmp.Or(markReceived(commonDir), readContent(io.LimitReader(in, size), lfsPath(commonDir, id), id)); err != nil {
 			return fmt.Errorf("store Git LFS content %.10s: %w", id, err)
 		}
 	}
+}
+
+// receivedLFS marks a repository that has had content from another clone.
+const receivedLFS = "lfs/coppice-received"
+
+func markReceived(commonDir string) error {
+	if err := os.MkdirAll(filepath.Join(commonDir, "lfs"), 0o777); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(commonDir, receivedLFS), nil, 0o666)
+}
+
+// PushReceivedLFS uploads the content that source needs, if ReadLFS has ever stored any. Git LFS
+// leaves that to a hook, which a clone that never ran its filter does not have.
+func (r Repo) PushReceivedLFS(ctx context.Context, commonDir, remote, source string) error {
+	if !exists(filepath.Join(commonDir, receivedLFS)) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, pushTimeout, proc.ErrTimeout)
+	defer cancel()
+	_, err := r.do(ctx, call{args: []string{"lfs", "push", "--", remote, source}, env: remoteEnv, config: remoteConfig, hooks: true})
+	return err
 }
 
 func readContent(content io.Reader, path, id string) error {
