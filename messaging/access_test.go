@@ -79,7 +79,7 @@ func TestEachWayOfProvingWhoOneIs(t *testing.T) {
 			defer bus.Close()
 			const journal Journal[int] = "test"
 			check(t, errors.Join(journal.Create(t.Context(), bus), journal.Add(t.Context(), bus, "a", 1)))
-			if s := bus.Survey(t.Context()); s.JetStream != nil || s.Streams != 1 || s.Encrypted != (name == "tls") || s.Rights == nil || !s.Rights.Unlimited() {
+			if s := bus.Survey(t.Context()); s.JetStream != nil || s.Streams != 1 || s.Encrypted != (name == "tls") || !s.Unlimited {
 				t.Errorf("the survey: %+v", s)
 			}
 		})

@@ -9,16 +9,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// ErrNoBlob reports a name under which nothing is stored.
-var ErrNoBlob = errors.New("no such blob")
+var errNoBlob = errors.New("no such blob")
 
-// Blobs names a bucket of the object store, on a bus that is Clustered. It has the object store's
+// Blobs names a bucket of the object store, on an outside server. It has the object store's
 // layout, so NATS's tools can list it. Their client is not used: it reads from followers, cannot
 // repeat a write whose acknowledgement was lost, and needs the right to purge in order to write.
 type Blobs string
@@ -26,8 +26,9 @@ type Blobs string
 // Blob describes one that is stored.
 type Blob struct {
 	Name   string
-	Size   int64
 	Stored time.Time
+	// Unfinished is set for the parts of a Put that has not ended, and may never.
+	Unfinished bool
 }
 
 type bucket struct {
@@ -78,19 +79,19 @@ func (b Blobs) Put(ctx context.Context, bus *Bus, name string, content io.Reader
 	return b.wrap("store in", err)
 }
 
-// Get writes a blob to w and checks its digest, or returns ErrNoBlob.
+// Get writes a blob to w and checks its digest.
 func (b Blobs) Get(ctx context.Context, bus *Bus, name string, w io.Writer) error {
 	on, digest := b.on(bus), sha256.New()
 	m, err := on.lastOwn(ctx, on.subject("M", blobToken(name)))
 	var info jetstream.ObjectInfo
 	if err == nil && m.seq == 0 {
-		err = ErrNoBlob
+		err = errNoBlob
 	} else if err == nil {
 		err = json.Unmarshal(m.data, &info)
 	}
 	for chunk, left := (stored{}), info.Chunks; err == nil && left > 0; left-- {
 		if chunk, err = on.next(ctx, on.subject("C", info.NUID), chunk.seq); err == nil && chunk.seq == 0 {
-			err = ErrNoBlob // deleted meanwhile
+			err = errNoBlob // deleted meanwhile
 		} else if err == nil {
 			_, err = io.MultiWriter(digest, w).Write(chunk.data)
 		}
@@ -111,14 +112,31 @@ func (b Blobs) Delete(ctx context.Context, bus *Bus, name string) error {
 	return b.wrap("delete from", err)
 }
 
-// List returns all the blobs, oldest first.
+// List returns all the blobs, oldest first, and then the unfinished ones.
 func (b Blobs) List(ctx context.Context, bus *Bus) (blobs []Blob, err error) {
-	on := b.on(bus)
+	on, listed := b.on(bus), map[string]bool{}
 	all, err := on.latest(ctx, on.subject("M", ">"))
+	if err != nil {
+		return nil, b.wrap("list", err)
+	}
 	for _, m := range all {
 		var info jetstream.ObjectInfo
 		if json.Unmarshal(m.data, &info) == nil {
-			blobs = append(blobs, Blob{Name: info.Name, Size: int64(info.Size), Stored: m.time})
+			blobs, listed[info.Name] = append(blobs, Blob{Name: info.Name, Stored: m.time}), true
+		}
+	}
+	parts, err := on.subjects(ctx, on.subject("C", ">"))
+	for _, subject := range parts {
+		token, _, _ := strings.Cut(strings.TrimPrefix(subject, on.subject("C", "")), ".")
+		name, malformed := base64.URLEncoding.DecodeString(token)
+		if malformed != nil || listed[string(name)] {
+			continue
+		}
+		last, err := on.last(ctx, on.subject("C", token+".*"))
+		if err != nil {
+			return nil, b.wrap("list", err)
+		} else if last.seq > 0 {
+			blobs, listed[string(name)] = append(blobs, Blob{Name: string(name), Stored: last.time, Unfinished: true}), true
 		}
 	}
 	return blobs, b.wrap("list", err)

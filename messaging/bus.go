@@ -53,6 +53,13 @@ func connect(options ...nats.Option) (*Bus, error) {
 	return &Bus{conn: conn, streams: streams}, nil
 }
 
+// Insistent returns the same connections as a bus on which a Call is repeated for as long as it ends with ErrDisconnected.
+func (b *Bus) Insistent() *Bus {
+	insistent := *b
+	insistent.insists = true
+	return &insistent
+}
+
 // Close sends what is buffered and disconnects.
 func (b *Bus) Close() {
 	hangUp := func(conn *nats.Conn) {

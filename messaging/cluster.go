@@ -187,9 +187,6 @@ func (c *cluster) note(err error) {
 	}
 }
 
-// Clustered reports whether the bus reaches an outside server.
-func (b *Bus) Clustered() bool { return b.cluster != nil }
-
 // Local reports whether the bus reaches a daemon on this machine, to which environments may be sent.
 func (b *Bus) Local() bool { return b.conn != nil }
 
@@ -226,9 +223,9 @@ func (b *Bus) LastAsked() time.Time {
 // then a daemon's bus turns them away, since they do not wait for its socket to open.
 func (b *Bus) Admit(env func() []string) { b.cluster.env.Store(&env) }
 
-// Insist calls try until it ends with something other than ErrDisconnected, or ctx ends.
+// retry calls try until it ends with something other than ErrDisconnected, or ctx ends.
 // It carries a request that is safe to repeat over a broken link, an election or a takeover.
-func Insist(ctx context.Context, try func() error) error {
+func retry(ctx context.Context, try func() error) error {
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
 		err := try()
 		if !errors.Is(err, ErrDisconnected) || errors.Is(err, nats.ErrConnectionClosed) {

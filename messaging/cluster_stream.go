@@ -73,7 +73,7 @@ func (s stream) insist(ctx context.Context, try func(ctx context.Context, patien
 		defer context.AfterFunc(lease.held, func() { cancel(context.Cause(lease.held)) })()
 	}
 	patience := 2 * time.Second
-	err := Insist(ctx, func() error {
+	err := retry(ctx, func() error {
 		err := try(ctx, patience)
 		if errors.Is(err, nats.ErrTimeout) {
 			patience = min(patience+time.Second, 2*silence)
@@ -205,8 +205,7 @@ func (s stream) walk(ctx context.Context, filter string, after uint64) ([]stored
 	return slices.DeleteFunc(all, func(m stored) bool { return !m.isOwn() }), end.seq, nil
 }
 
-// latest returns the last message of each subject, oldest first.
-func (s stream) latest(ctx context.Context, filter string) ([]stored, error) {
+func (s stream) subjects(ctx context.Context, filter string) ([]string, error) {
 	subjects := map[string]uint64{}
 	for {
 		info, err := api[server.JSApiStreamInfoResponse](ctx, s, "INFO", server.JSApiStreamInfoRequest{
@@ -218,14 +217,22 @@ func (s stream) latest(ctx context.Context, filter string) ([]stored, error) {
 		before := len(subjects)
 		maps.Copy(subjects, info.State.Subjects)
 		if len(subjects) >= info.Total || len(subjects) == before {
-			break
+			return slices.Collect(maps.Keys(subjects)), nil
 		}
+	}
+}
+
+// latest returns the last message of each subject, oldest first.
+func (s stream) latest(ctx context.Context, filter string) ([]stored, error) {
+	subjects, err := s.subjects(ctx, filter)
+	if err != nil {
+		return nil, err
 	}
 	var mu sync.Mutex
 	var all []stored
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(readers)
-	for subject := range subjects {
+	for _, subject := range subjects {
 		group.Go(func() error {
 			m, err := s.lastOwn(ctx, subject)
 			mu.Lock()
@@ -236,7 +243,7 @@ func (s stream) latest(ctx context.Context, filter string) ([]stored, error) {
 			return err
 		})
 	}
-	err := group.Wait()
+	err = group.Wait()
 	slices.SortFunc(all, func(a, b stored) int { return cmp.Compare(a.seq, b.seq) })
 	return all, err
 }

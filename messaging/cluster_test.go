@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -81,7 +82,7 @@ func TestLargeThingsPassTheServersLimit(t *testing.T) {
 	if got, err := journal.Latest(ctx, other); len(got) != 2 || string(got[0]) != "99" || string(got[1]) != "9" {
 		t.Errorf("latest: %q, %v", got, err)
 	}
-	if got, err := journal.All(ctx, stranger); len(got) > 0 || err != nil {
+	if got, _, err := journal.Read(ctx, stranger, ">", 0); len(got) > 0 || err != nil {
 		t.Errorf("another project read %d records, %v", len(got), err)
 	}
 	check(t, errors.Join(journal.Delete(ctx, one, "a.1"), journal.KeepLast(ctx, one, "b", 2)))
@@ -96,7 +97,7 @@ func TestLargeThingsPassTheServersLimit(t *testing.T) {
 	if err := blobs.Get(ctx, other, "run/1", &got); !bytes.Equal(got.Bytes(), large) {
 		t.Errorf("blob: %d bytes, %v", got.Len(), err)
 	}
-	if list, err := blobs.List(ctx, other); len(list) != 1 || list[0].Name != "run/1" || list[0].Size != int64(len(large)) {
+	if list, err := blobs.List(ctx, other); len(list) != 1 || list[0].Name != "run/1" || list[0].Unfinished {
 		t.Errorf("list: %v, %v", list, err)
 	}
 	objects, err := must(jetstream.New(other.cluster.conn)).ObjectStore(ctx, "coppice_shop_test")
@@ -105,8 +106,19 @@ func TestLargeThingsPassTheServersLimit(t *testing.T) {
 		t.Errorf("NATS's own client read %d bytes, %v", len(got), err)
 	}
 	check(t, blobs.Delete(ctx, one, "run/1"))
-	if err := blobs.Get(ctx, other, "run/1", io.Discard); !errors.Is(err, ErrNoBlob) {
+	if err := blobs.Get(ctx, other, "run/1", io.Discard); !errors.Is(err, errNoBlob) {
 		t.Errorf("a deleted blob: %v", err)
+	}
+
+	if blobs.Put(ctx, one, "cut", io.MultiReader(bytes.NewReader(large), iotest.ErrReader(io.ErrClosedPipe))) == nil {
+		t.Error("a blob that was cut short was stored")
+	}
+	if list, err := blobs.List(ctx, other); len(list) != 1 || list[0].Name != "cut" || !list[0].Unfinished {
+		t.Errorf("what a Put has left: %v, %v", list, err)
+	}
+	check(t, blobs.Delete(ctx, one, "cut"))
+	if list, err := blobs.List(ctx, other); len(list) > 0 || err != nil {
+		t.Errorf("after deleting all: %v, %v", list, err)
 	}
 }
 
@@ -192,7 +204,7 @@ func TestTheServerRefusesAHolderThatWasSucceeded(t *testing.T) {
 		if err := write(old); !errors.Is(err, ErrLeaseLost) || !errors.Is(lease.Hold(ctx), ErrLeaseLost) {
 			t.Errorf("%s: %v", name, err)
 		}
-		if got, err := journal.All(ctx, next); !slices.Equal(got, []string{"early"}) {
+		if got, _, err := journal.Read(ctx, next, ">", 0); !slices.Equal(got, []string{"early"}) {
 			t.Errorf("after %s: %q, %v", name, got, err)
 		}
 	}

@@ -3,7 +3,6 @@ package messaging
 import (
 	"context"
 	"errors"
-	"strings"
 	"sync"
 
 	"github.com/nats-io/nats.go"
@@ -30,7 +29,7 @@ func (e Endpoint[Request, Reply]) Call(ctx context.Context, bus *Bus, request Re
 	if !bus.insists {
 		return e.call(ctx, bus, request)
 	}
-	err = Insist(ctx, func() (err error) {
+	err = retry(ctx, func() (err error) {
 		reply, err = e.call(ctx, bus, request)
 		return err
 	})
@@ -77,8 +76,7 @@ func (e Endpoint[Request, Reply]) exchange(ctx context.Context, bus *Bus, reques
 }
 
 // Handle serves the endpoint until bus is closed. Each request gets a
-// goroutine, so a handler may wait, and requests keep no order. An endpoint
-// whose name starts with "local." is not served on an outside server.
+// goroutine, so a handler may wait, and requests keep no order.
 func (e Endpoint[Request, Reply]) Handle(ctx context.Context, bus *Bus, handler func(context.Context, Request) (Reply, error)) error {
 	handle := func(data []byte, outside bool) []byte {
 		var reply Reply
@@ -94,7 +92,7 @@ func (e Endpoint[Request, Reply]) Handle(ctx context.Context, bus *Bus, handler 
 		}
 		return encodeAnswer(reply, err)
 	}
-	if bus.cluster != nil && !strings.HasPrefix(string(e), "local.") {
+	if bus.cluster != nil {
 		if err := bus.cluster.serve(string(e), func(data []byte) []byte { return handle(data, true) }); err != nil {
 			return err
 		}

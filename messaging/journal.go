@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"coppice/internal/killpoint"
@@ -81,6 +82,7 @@ func (j Journal[Record]) publish(ctx context.Context, bus *Bus, key string, reco
 }
 
 // Read returns a key's records after a position, and the position of the last.
+// In key, "*" stands for any one id, and ">" for all that follow.
 func (j Journal[Record]) Read(ctx context.Context, bus *Bus, key string, after Position) ([]Record, Position, error) {
 	if bus.cluster != nil {
 		records, last, err := readCluster[Record](ctx, j.on(bus), key, after)
@@ -90,12 +92,6 @@ func (j Journal[Record]) Read(ctx context.Context, bus *Bus, key string, after P
 		FilterSubject: j.subject(key), DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: uint64(after) + 1,
 	})
 	return records, max(last, after), j.wrap(bus, "read", err)
-}
-
-// All returns the records of every key, oldest first.
-func (j Journal[Record]) All(ctx context.Context, bus *Bus) ([]Record, error) {
-	records, _, err := j.Read(ctx, bus, ">", 0)
-	return records, err
 }
 
 // Latest returns the last record of every key, oldest first.
@@ -108,6 +104,37 @@ func (j Journal[Record]) Latest(ctx context.Context, bus *Bus) ([]Record, error)
 		FilterSubject: j.subject(">"), DeliverPolicy: jetstream.DeliverLastPerSubjectPolicy,
 	})
 	return records, j.wrap(bus, "read", err)
+}
+
+// End returns the position of a key's last record, for a writer that has not read the key.
+func (j Journal[Record]) End(ctx context.Context, bus *Bus, key string) (Position, error) {
+	if bus.cluster != nil {
+		last, err := j.on(bus).end(ctx, key)
+		return last, j.wrap(bus, "read", err)
+	}
+	stream, err := bus.streams.Stream(ctx, j.stream())
+	if err != nil {
+		return 0, j.wrap(bus, "read", err)
+	}
+	last, err := stream.GetLastMsgForSubject(ctx, j.subject(key))
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return 0, nil
+	} else if err != nil {
+		return 0, j.wrap(bus, "read", err)
+	}
+	return Position(last.Sequence), nil
+}
+
+// KeepLast removes all of a key's records but the last n, which must be above zero.
+func (j Journal[Record]) KeepLast(ctx context.Context, bus *Bus, key string, n uint64) error {
+	if bus.cluster != nil {
+		return j.wrap(bus, "trim", j.on(bus).purge(ctx, server.JSApiStreamPurgeRequest{Subject: j.on(bus).subject(key), Keep: n}))
+	}
+	stream, err := bus.streams.Stream(ctx, j.stream())
+	if err == nil {
+		err = stream.Purge(ctx, jetstream.WithPurgeSubject(j.subject(key)), jetstream.WithPurgeKeep(n))
+	}
+	return j.wrap(bus, "trim", err)
 }
 
 // Has reports whether a key has records.

@@ -50,7 +50,7 @@ func (c *cluster) leaseStream() stream {
 	return s
 }
 
-// Holder reads the lease of a clustered bus's project.
+// Holder reads the lease of the bus's project on an outside server.
 func (b *Bus) Holder(ctx context.Context) (Holder, error) { return b.cluster.leaseStream().holder(ctx) }
 
 func (s stream) holder(ctx context.Context) (Holder, error) {
@@ -65,7 +65,10 @@ func (s stream) holder(ctx context.Context) (Holder, error) {
 
 // Lease makes a bus the one that decides for a project. It fences the journals that the bus then creates.
 type Lease struct {
-	Holder
+	// Term is that of its Holder.
+	Term uint64
+
+	holder   Holder
 	stream   stream
 	held     context.Context
 	end      context.CancelCauseFunc
@@ -85,7 +88,7 @@ func (b *Bus) TakeLease(ctx context.Context, seen, own Holder) (*Lease, error) {
 		return nil, fmt.Errorf("create the lease: %w", err)
 	}
 	own.Term, own.Revision = seen.Term+1, seen.Revision
-	l := &Lease{Holder: own, stream: s, done: make(chan struct{}), renewed: make(chan struct{})}
+	l := &Lease{Term: own.Term, holder: own, stream: s, done: make(chan struct{}), renewed: make(chan struct{})}
 	if err := l.renew(ctx); err != nil {
 		return nil, err
 	}
@@ -96,8 +99,8 @@ func (b *Bus) TakeLease(ctx context.Context, seen, own Holder) (*Lease, error) {
 }
 
 func (l *Lease) nextWrite() *write {
-	w := newWrite(l.stream.leaseSubject(), must(encode(l.Holder)))
-	w.after = l.Revision
+	w := newWrite(l.stream.leaseSubject(), must(encode(l.holder)))
+	w.after = l.holder.Revision
 	return w
 }
 
@@ -109,7 +112,7 @@ func (l *Lease) renew(ctx context.Context) error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.Revision, l.sent = revision, sent
+	l.holder.Revision, l.sent = revision, sent
 	close(l.renewed)
 	l.renewed = make(chan struct{})
 	return nil
@@ -175,7 +178,7 @@ func (l *Lease) release() {
 	defer cancel()
 	// The last renewal may have been stored although it was given up.
 	if m, err := l.stream.holder(ctx); err == nil && m.Term == l.Term {
-		l.Released, l.Revision = true, m.Revision
+		l.holder.Released, l.holder.Revision = true, m.Revision
 		_, _ = l.stream.store(ctx, l.nextWrite())
 	}
 }

@@ -1,5 +1,3 @@
-// Package messaging carries and stores Coppice's records on NATS: an embedded server
-// or an outside cluster, typed requests, append-only journals, a work queue, blobs and a lease.
 package messaging
 
 import (

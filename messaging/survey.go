@@ -1,6 +1,7 @@
 package messaging
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -32,26 +33,14 @@ type Survey struct {
 	// SyncEvery holds, by server, the time between syncs, which is zero for a sync on every write.
 	// It is empty unless the server's configuration shows it under coppice.SERVERS.
 	SyncEvery map[string]time.Duration
-	// Rights is nil if the server does not tell them.
-	Rights *Rights
+	// MayPublish and MaySubscribe are nil if the server does not tell the connection's rights. Unlimited is set if no subject is barred.
+	MayPublish, MaySubscribe func(subject string) bool
+	Unlimited                bool
 }
 
-// Rights is what a server lets a connection do.
-type Rights struct{ permissions server.Permissions }
-
-// Unlimited reports whether no subject is barred.
-func (r Rights) Unlimited() bool {
-	open := func(p *server.SubjectPermission) bool {
-		return p == nil || len(p.Deny) == 0 && (len(p.Allow) == 0 || slices.Contains(p.Allow, ">"))
-	}
-	return open(r.permissions.Publish) && open(r.permissions.Subscribe)
+func barsNothing(p *server.SubjectPermission) bool {
+	return p == nil || len(p.Deny) == 0 && (len(p.Allow) == 0 || slices.Contains(p.Allow, ">"))
 }
-
-// MayPublish reports whether messages may be sent to a subject.
-func (r Rights) MayPublish(subject string) bool { return permits(r.permissions.Publish, subject) }
-
-// MaySubscribe reports whether a subject may be listened to.
-func (r Rights) MaySubscribe(subject string) bool { return permits(r.permissions.Subscribe, subject) }
 
 func permits(p *server.SubjectPermission, subject string) bool {
 	matches := func(filter string) bool { return server.SubjectMatchesFilter(subject, filter) }
@@ -71,9 +60,10 @@ func (b *Bus) Survey(ctx context.Context) Survey {
 	}
 	type userInfo struct{ Data *server.UserInfo }
 	if user, err := once[userInfo](ctx, c, nats.Msg{Subject: "$SYS.REQ.USER.INFO"}, surveyPatience); err == nil && user.Data != nil {
-		if s.Rights = (&Rights{}); user.Data.Permissions != nil {
-			s.Rights.permissions = *user.Data.Permissions
-		}
+		rights := cmp.Or(user.Data.Permissions, &server.Permissions{})
+		s.MayPublish = func(subject string) bool { return permits(rights.Publish, subject) }
+		s.MaySubscribe = func(subject string) bool { return permits(rights.Subscribe, subject) }
+		s.Unlimited = barsNothing(rights.Publish) && barsNothing(rights.Subscribe)
 	}
 	account, err := once[server.JetStreamAccountStats](ctx, c, nats.Msg{Subject: "$JS.API.INFO"}, surveyPatience)
 	if errors.Is(err, nats.ErrNoResponders) {

@@ -37,7 +37,7 @@ func (c *Client) checkNATS(ctx context.Context) (checks []Check, usable bool) {
 	}
 	defer bus.Close()
 	s := bus.Survey(ctx)
-	checks = []Check{checkServer(member.Access, s), checkRights(member.Project, bus.Role(), s.Rights)}
+	checks = []Check{checkServer(member.Access, s), checkRights(member.Project, bus.Role(), s)}
 	if s.JetStream != nil {
 		return append(checks, problem("jetstream", s.JetStream.Error(), "enable JetStream on the servers and for the account; most of a cluster's servers must be up")), false
 	}
@@ -76,11 +76,11 @@ func checkServer(access messaging.Access, s messaging.Survey) Check {
 }
 
 // checkRights tries a subject of each kind that the role needs, and of each that it must not have.
-func checkRights(project string, role messaging.Role, rights *messaging.Rights) Check {
+func checkRights(project string, role messaging.Role, s messaging.Survey) Check {
 	const mend = "docs/nats-roles.conf gives people, workers and sessions their rights"
-	if rights == nil {
+	if s.MayPublish == nil {
 		return warning("rights", "the server does not tell them; unless it has roles, everyone on the cluster is trusted", mend)
-	} else if rights.Unlimited() {
+	} else if s.Unlimited {
 		return warning("rights", "there are no roles, so everyone on the cluster is trusted: whoever can connect can start runs and approve", mend)
 	}
 	own, stream := "coppice."+project+".", "coppice_"+project+"_"
@@ -96,9 +96,9 @@ func checkRights(project string, role messaging.Role, rights *messaging.Rights) 
 		needed, heard = append(needed, working...), []string{own + "attempt.roll"}
 		fallthrough
 	default:
-		excess = slices.DeleteFunc(deciding, func(subject string) bool { return !rights.MayPublish(subject) })
+		excess = slices.DeleteFunc(deciding, func(subject string) bool { return !s.MayPublish(subject) })
 	}
-	lacking := append(slices.DeleteFunc(needed, rights.MayPublish), slices.DeleteFunc(heard, rights.MaySubscribe)...)
+	lacking := append(slices.DeleteFunc(needed, s.MayPublish), slices.DeleteFunc(heard, s.MaySubscribe)...)
 	switch {
 	case len(lacking) > 0:
 		return problem("rights", fmt.Sprintf("the role %s lacks %s", role, strings.Join(lacking, ", ")), mend)

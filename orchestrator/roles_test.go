@@ -73,7 +73,9 @@ func TestRoles(t *testing.T) {
 		_, start := protocol.Start.Call(ctx, bus, protocol.StartRequest{})
 		_, job := protocol.AgentPutJob.Call(ctx, bus, protocol.PutJobRequest{})
 		_, other := connect(string(role), "blog")
-		_, take := bus.TakeLease(ctx, lease.Holder, messaging.Holder{})
+		holder, err := bus.Holder(ctx)
+		sure(err)
+		_, take := bus.TakeLease(ctx, holder, messaging.Holder{})
 		for what, err := range map[string]error{
 			"approve": approve, "start a run": start, "make a job": job, "join another project": other, "take the lease": take,
 			"write a run": record.Runs.Add(ctx, bus, "a", record.Update{}), "delete a run": record.Runs.Delete(ctx, bus, "a"),

@@ -10,7 +10,7 @@ import (
 
 // fleet makes the daemon's own worker one among others. Both results are nil without a cluster.
 func (d *daemon) fleet(ctx context.Context) (*engine.Cluster, *worker.Membership, error) {
-	if !d.bus.Clustered() {
+	if d.office == nil {
 		return nil, nil, nil
 	}
 	machine, err := d.Machine()

@@ -77,7 +77,9 @@ func (e *Engine) sweepBundles(blobs []messaging.Blob) {
 	var spent []string
 	for _, blob := range blobs {
 		_, isReplica := replicaOf(blob.Name)
-		if p, isWork := protocol.ParcelOf(blob.Name); time.Since(blob.Stored) > sweepEvery && !isReplica && (!isWork || e.hasEnded(p.Attempt.TaskRef)) {
+		p, isWork := protocol.ParcelOf(blob.Name)
+		needed := !blob.Unfinished && (isReplica || isWork && !e.hasEnded(p.Attempt.TaskRef))
+		if !needed && time.Since(blob.Stored) > sweepEvery {
 			spent = append(spent, blob.Name)
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"coppice/orchestrator/internal/authority"
 	"coppice/orchestrator/internal/courier"
 	"coppice/orchestrator/internal/protocol"
-	"coppice/orchestrator/internal/record"
 	"coppice/worktree"
 )
 
@@ -241,44 +240,6 @@ func (e *Engine) reclaim(t *task, why string) {
 	} else {
 		e.retryAfterMishap(t, why)
 	}
-}
-
-// recoverAll is recover, with what a cluster adds to it.
-func (e *Engine) recoverAll() error {
-	if e.fleet == nil {
-		return e.recover()
-	}
-	for _, step := range []func() error{e.takeOverBranches, e.recover, e.takeOverWork} {
-		if err := step(); err != nil {
-			return err
-		}
-	}
-	var env []string
-	if len(e.active) > 0 {
-		env = e.fleet.Env()
-	}
-	e.post(func() { e.rejoinFleet(env) })
-	return nil
-}
-
-// rejoinFleet gives workers the leases that they had under the last orchestrator. Their
-// runs cannot lie dormant, since results may come at any moment.
-func (e *Engine) rejoinFleet(env []string) {
-	for _, r := range e.active {
-		for _, t := range r.tasks {
-			if t.Status == record.Running && t.Worker != "" {
-				m := e.fleet.member(t.Worker)
-				m.tasks[t], r.running[t], t.claimed, t.activity = true, true, true, "working"
-				t.seat.on, t.seat.held = m, true
-				e.countBusy(m, 1)
-			}
-		}
-		if len(r.running) > 0 && r.repo == nil {
-			e.wakeRun(r, env)
-			r.borrowedEnv = true
-		}
-	}
-	e.after(beat, e.keepTime)
 }
 
 func (e *Engine) listWorkers(protocol.None) (views []protocol.WorkerView, _ error) {

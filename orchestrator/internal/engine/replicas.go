@@ -103,7 +103,7 @@ func (e *Engine) replicas(ctx context.Context) (map[string][]replica, error) {
 	blobs, err := courier.Bundles.List(ctx, e.bus)
 	byRun := map[string][]replica{}
 	for _, blob := range blobs {
-		if r, ok := replicaOf(blob.Name); ok {
+		if r, ok := replicaOf(blob.Name); ok && !blob.Unfinished {
 			byRun[r.run] = append(byRun[r.run], r)
 		}
 	}

@@ -11,6 +11,44 @@ import (
 	"coppice/worktree"
 )
 
+// recoverAll is recover, with what a cluster adds to it.
+func (e *Engine) recoverAll() error {
+	if e.fleet == nil {
+		return e.recover()
+	}
+	for _, step := range []func() error{e.takeOverBranches, e.recover, e.takeOverWork} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	var env []string
+	if len(e.active) > 0 {
+		env = e.fleet.Env()
+	}
+	e.post(func() { e.rejoinFleet(env) })
+	return nil
+}
+
+// rejoinFleet gives workers the leases that they had under the last orchestrator. Their
+// runs cannot lie dormant, since results may come at any moment.
+func (e *Engine) rejoinFleet(env []string) {
+	for _, r := range e.active {
+		for _, t := range r.tasks {
+			if t.Status == record.Running && t.Worker != "" {
+				m := e.fleet.member(t.Worker)
+				m.tasks[t], r.running[t], t.claimed, t.activity = true, true, true, "working"
+				t.seat.on, t.seat.held = m, true
+				e.countBusy(m, 1)
+			}
+		}
+		if len(r.running) > 0 && r.repo == nil {
+			e.wakeRun(r, env)
+			r.borrowedEnv = true
+		}
+	}
+	e.after(beat, e.keepTime)
+}
+
 // takeOverBranches comes before the runs are recovered. What fails here is tried again, and reported, when its run needs it.
 func (e *Engine) takeOverBranches() error {
 	replicas, err := e.replicas(e.ctx)
@@ -49,7 +87,7 @@ func (e *Engine) takeOverWork() error {
 		return err
 	}
 	for _, blob := range blobs {
-		if p, ok := protocol.ParcelOf(blob.Name); ok && !e.hasEnded(p.Attempt.TaskRef) {
+		if p, ok := protocol.ParcelOf(blob.Name); ok && !blob.Unfinished && !e.hasEnded(p.Attempt.TaskRef) {
 			e.takeOverParcel(e.activeTask(p.Attempt.TaskRef), p)
 		}
 	}
