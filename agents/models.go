@@ -25,7 +25,7 @@ type (
 	Price = models.Price
 )
 
-// ErrNoKey is, and begins the text of, the error for a key that is not set.
+// ErrNoKey is the error for a key that is not set.
 var ErrNoKey = models.ErrNoKey
 
 // Models returns those that the kit was loaded with.

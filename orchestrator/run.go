@@ -78,7 +78,8 @@ type Run struct {
 type Task struct {
 	ID     string `json:"id"`
 	Status Status `json:"status"`
-	// Reason is set for a failed task; Detail tells more of how a task ended.
+	// Reason is set for a failed task, and for one that was stopped for want of a key;
+	// Detail tells more of how a task ended.
 	Reason string `json:"reason,omitempty"`
 	Detail string `json:"detail,omitempty"`
 	Commit string `json:"commit,omitempty"`

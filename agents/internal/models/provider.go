@@ -70,7 +70,7 @@ type Endpoint struct {
 // IsToken reports whether Anthropic's API takes the key as a bearer token.
 func (e Endpoint) IsToken() bool { return strings.HasSuffix(e.KeyVariable, "_AUTH_TOKEN") }
 
-// ErrNoKey begins the error for a key that is not set.
+// ErrNoKey is the error for a key that is not set.
 var ErrNoKey = errors.New("no API key")
 
 // Endpoint reads env, and never this process's own variables or profiles.

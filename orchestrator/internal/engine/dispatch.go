@@ -92,7 +92,7 @@ func (e *Engine) barred(t *task) (record.Ending, bool) {
 		return record.Ending{}, false
 	}
 	if err := e.missingKey(t, t.run.env); err != nil {
-		return record.Ending{Status: record.Stopped, Detail: err.Error() + "; then run `coppice resume`"}, true
+		return record.Ending{Status: record.Stopped, Reason: record.ReasonKey, Detail: err.Error() + "; then run `coppice resume`"}, true
 	}
 	return t.run.budgetEnding(), t.run.overBudget()
 }

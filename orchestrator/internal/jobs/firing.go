@@ -55,10 +55,10 @@ type setback struct{ reason, detail string }
 
 func (s *setback) Error() string { return s.detail }
 
-// The values of Outcome.Reason that are the service's own.
+// The values of Outcome.Reason that the service gives itself.
 const (
 	reasonStart  = "start"
-	reasonKey    = "key"
+	reasonKey    = string(record.ReasonKey)
 	reasonWaited = "waited"
 	reasonBudget = "daily_budget"
 )

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"coppice/agents"
 	"coppice/orchestrator/internal/notice"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
@@ -103,7 +102,7 @@ func (w *watched) outcome(f *firing) record.Outcome {
 			if report = append(report, line); outcome.Reason == "" {
 				outcome.Reason = string(state.Reason)
 			}
-			if state.Status == record.Stopped && strings.HasPrefix(state.Detail, agents.ErrNoKey.Error()) {
+			if state.Reason == record.ReasonKey {
 				outcome.Reason = reasonKey
 			}
 		}

@@ -44,6 +44,8 @@ const (
 	ReasonSystem Reason = "system"
 	// ReasonDocument is for an agent that kept handing over a document that was not valid.
 	ReasonDocument Reason = "document"
+	// ReasonKey is of a task that was stopped, not failed, for want of its model's key.
+	ReasonKey Reason = "key"
 )
 
 // Reasons lists them all.
