@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"coppice/agents/internal/chat"
@@ -33,8 +34,9 @@ type actor struct {
 	parentPlans  bool
 	offered      tool.Set
 	instructions *instructions.Set
-	// opening is the skill whose commands are being run, which no transcript names yet.
-	opening string
+	// opening is the skill whose commands are being run, which no transcript names yet, and forking
+	// the one that a child follows. A runner's other calls may come meanwhile.
+	opening, forking atomic.Pointer[kitSkill]
 	// patience is that of shell.Background.
 	patience time.Duration
 	// runtime and languages are set only for a model's work.
@@ -147,6 +149,9 @@ func (a *actor) policy(ctx context.Context) permission.Policy {
 	}
 	for _, s := range a.skillsInUse() {
 		p.Rules, p.Without = slices.Concat(p.Rules, s.rules), slices.Concat(p.Without, s.DisallowedTools)
+	}
+	if s := a.forking.Load(); s != nil {
+		p.Without = slices.Concat(p.Without, s.DisallowedTools)
 	}
 	p.Shell = grade.Shell{
 		Dir: a.Workspace.Dir(), Root: a.Workspace.Dir(), Home: p.Places.Home, POSIX: a.shell.POSIX(),

@@ -4,8 +4,8 @@
 // transcript, and [Runtime.Run] drives it until it has finished. All that an agent knows is in its
 // transcript, so running it again, in any process or folder, takes up where it stopped.
 //
-// The package stores nothing, and knows nothing of git's branches or of other agents. Its caller supplies
-// those through [Transcript], [Workspace] (a slot of package worktree), [Mailbox] and tools made with [NewTool].
+// The caller supplies storage, a worktree and the ways to reach other agents: a [Transcript], a [Workspace]
+// (a slot of package worktree), a [Mailbox], and tools made with [NewTool].
 package agents
 
 import (

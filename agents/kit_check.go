@@ -59,6 +59,9 @@ func (k *Kit) problem(r rule.Rule, servers []string) string {
 	if r.Tool() == chat.UseTool {
 		return "rules judge the tool that UseTool calls, so name that one"
 	}
+	if strings.ContainsRune(r.Text, '\u00a0') && !r.Approved {
+		return "it holds a no-break space, which matches no ordinary one"
+	}
 	return r.Problem(servers, k.allToolNames()...)
 }
 

@@ -108,9 +108,6 @@ func (k *Kit) lint(r rule.Rule) {
 	for _, server := range k.servers {
 		servers = append(servers, server.Name)
 	}
-	if strings.ContainsRune(r.Text, '\u00a0') && !r.Approved {
-		k.warnings = append(k.warnings, fmt.Sprintf("%s: the %s rule %q holds a no-break space, which matches no ordinary one", r.Source, r.Decision, r.Text))
-	}
 	if problem := k.problem(r, servers); problem != "" {
 		k.warnings = append(k.warnings, fmt.Sprintf("%s: the %s rule %q can match nothing: %s", r.Source, r.Decision, r.Text, problem))
 	}

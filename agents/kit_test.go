@@ -69,6 +69,16 @@ func TestWhatWidensNeedsTrust(t *testing.T) {
 	}
 }
 
+func TestADenialWithANoBreakSpaceIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	for file, text := range map[string]string{
+		".claude/settings.json": "{\"permissions\": {\"deny\": [\"Bash(git\u00a0push *)\"]}}",
+		".claude/agents/t.md":   "---\ndescription: D\ndisallowedTools: Bash(git\u00a0push *)\n---\n",
+	} {
+		contains(t, strings.Join(loadKit(t, false, map[string]string{file: text}).Warnings(), "\n"), file, "no-break space")
+	}
+}
+
 func TestHundredsOfTypesFitInThePrompt(t *testing.T) {
 	t.Parallel()
 	files := map[string]string{".claude/agents/zz.md": "---\ndescription: Tunes Postgres.\n---\n"}

@@ -45,11 +45,11 @@ func (k *Kit) userType(d definition.Definition, readOnly bool) Type {
 		t.Tools = []string{allTools}
 	}
 	// Claude Code is held to all that the built-in loop is, and other programs are not.
-	if d.Runner != "" && (d.Runner == Builtin || d.Runner == "claude" ||
+	if d.Runner != "" && (d.Runner == BuiltinRunner || d.Runner == "claude" ||
 		k.admits(d.Repository, fmt.Sprintf("%s: run %q on the runner %q", k.short(d.Source), d.Name, d.Runner))) {
 		t.Runner = d.Runner
 	}
-	if t.Model != "" && cmp.Or(t.Runner, Builtin) == Builtin && k.Models().CheckModel(t.Model) != nil {
+	if t.Model != "" && cmp.Or(t.Runner, BuiltinRunner) == BuiltinRunner && k.Models().CheckModel(t.Model) != nil {
 		k.warnings = append(k.warnings, fmt.Sprintf("%s: the model %q is unknown, so the agent gets its parent's", k.short(d.Source), t.Model))
 		t.Model = ""
 	}

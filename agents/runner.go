@@ -20,8 +20,8 @@ import (
 	"coppice/internal/proc"
 )
 
-// Builtin names the built-in loop among runners.
-const Builtin = "builtin"
+// BuiltinRunner names the built-in loop among runners.
+const BuiltinRunner = "builtin"
 
 // adapters has one entry for each kind of runner.
 var adapters = map[string]func(Runner) runner.Runner{
@@ -61,12 +61,12 @@ func (k *Kit) Runners() Runners { return k.sources.Runners }
 
 // Find returns the runner of a name, or of the run for "". It is nil for the built-in loop.
 func (rs Runners) Find(name string) (*Runner, error) {
-	if name = cmp.Or(name, rs.Default, Builtin); name == Builtin {
+	if name = cmp.Or(name, rs.Default, BuiltinRunner); name == BuiltinRunner {
 		return nil, nil
 	}
 	r, ok := rs.Known[name]
 	if !ok {
-		return nil, fmt.Errorf("unknown runner %q; known: %s", name, strings.Join(append([]string{Builtin}, slices.Sorted(maps.Keys(rs.Known))...), ", "))
+		return nil, fmt.Errorf("unknown runner %q; known: %s", name, strings.Join(append([]string{BuiltinRunner}, slices.Sorted(maps.Keys(rs.Known))...), ", "))
 	}
 	if err := r.check(); err != nil {
 		return nil, err

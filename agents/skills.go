@@ -47,7 +47,10 @@ func (a *actor) skillTools() tool.Set {
 
 // skillsInUse are those that the type preloads, and those that the agent has called.
 func (a *actor) skillsInUse() []kitSkill {
-	inUse, called := a.preloaded(), append(a.past.Skills(), a.opening)
+	inUse, called := a.preloaded(), a.past.Skills()
+	if s := a.opening.Load(); s != nil {
+		called = append(called, s.Name)
+	}
 	for _, s := range a.Kit.skills {
 		if slices.Contains(called, s.Name) {
 			inUse = append(inUse, s)
@@ -86,8 +89,8 @@ func (a *actor) preloadSkills(ctx context.Context) (string, error) {
 
 // expand runs the commands in a skill's text as the agent's own Bash calls.
 func (a *actor) expand(ctx context.Context, s kitSkill, call, arguments string) (string, error) {
-	a.opening = s.Name
-	defer func() { a.opening = "" }()
+	a.opening.Store(&s)
+	defer a.opening.Store(nil)
 	count := 0
 	return s.Expand(skill.Call{Arguments: arguments, ProjectDir: a.Workspace.Dir(), Session: a.Run, Run: func(command string) (string, error) {
 		count++
@@ -121,8 +124,7 @@ func (a *actor) useSkill(ctx context.Context, call Call, in skillInput) (tool.Ou
 		return tool.Output{}, err
 	}
 	// The child inherits what the skill forbids. What it allows stays with the skill's own commands.
-	outer := a.Authority.Without
-	defer func() { a.Authority.Without = outer }()
-	a.Authority.Without = slices.Concat(outer, s.DisallowedTools)
+	a.forking.Store(&s)
+	defer a.forking.Store(nil)
 	return a.guardWithin(ctx, use)
 }

@@ -19,7 +19,7 @@ import (
 func (s *setting) lendModel() {
 	file := func(key string) string { return strings.TrimRight(s.origins.Of(key), ":0123456789") }
 	from := file("model")
-	if s.config.Runner == agents.Builtin || from != "--model" && from != "COPPICE_MODEL" && from != file("runner") {
+	if s.config.Runner == agents.BuiltinRunner || from != "--model" && from != "COPPICE_MODEL" && from != file("runner") {
 		return
 	}
 	if _, known := s.runners.Known[s.config.Runner]; known {

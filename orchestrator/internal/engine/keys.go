@@ -33,7 +33,7 @@ func (t *task) checkKey(env []string) error {
 
 // unlessOnRunner forgives a missing key where another program, with a login of its own, drives the agent.
 func (t *task) unlessOnRunner(ofType string, missing error) error {
-	if cmp.Or(t.spec.Runner, ofType, t.run.config.Runner, agents.Builtin) != agents.Builtin {
+	if cmp.Or(t.spec.Runner, ofType, t.run.config.Runner, agents.BuiltinRunner) != agents.BuiltinRunner {
 		return nil
 	}
 	return missing
