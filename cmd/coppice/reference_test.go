@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -118,10 +119,7 @@ func flagList(flags, except *pflag.FlagSet) (list string) {
 }
 
 func keyReference(t *testing.T) string {
-	schemas := map[string]*jsonschema.Schema{}
-	for path, s := range yamlfile.Properties(parseSchema(t, configs.Schema()).Schema()) {
-		schemas[path] = s
-	}
+	schemas := maps.Collect(yamlfile.Properties(parseSchema(t, configs.Schema()).Schema()))
 	_, defaults, err := configs.Load(configs.Sources{})
 	check(t, err)
 	table := "| Key | Values | Default | Meaning |\n|---|---|---|---|\n"
