@@ -39,7 +39,7 @@ func (c *Client) InstallDaemon(ctx context.Context) (path string, err error) {
 		return "", err
 	}
 	if err := service.Install(ctx); errors.Is(err, autostart.ErrInactive) {
-		return "", fmt.Errorf("%s is written, but %w", service.Path(), err)
+		return "", fmt.Errorf("%s is written, but %w\nwhere you have no service manager of your own, as in a container, keep `coppice serve` running by other means", service.Path(), err)
 	} else if err != nil {
 		return "", err
 	}

@@ -123,6 +123,9 @@ func (e *Engine) park(t *task, outcome worktree.Outcome) {
 	r.parked = append(r.parked, t)
 	e.show(t, "waiting for a change that mends "+r.Landing.Branch)
 	e.notify(r, r.Landing.Branch+" fails the gate by itself; only a change that mends it can land")
+	if t.spec.ByModel() && r.gate().Confine != nil {
+		e.notify(r, "the gate ran in the sandbox; if it passes outside, it needs sandbox.domains, sandbox.writable or `gate_sandbox: false`")
+	}
 }
 
 func (e *Engine) unpark(r *run) {

@@ -3,6 +3,8 @@ package display
 import (
 	"fmt"
 	"io"
+	"regexp"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -88,13 +90,16 @@ func outcome(task orchestrator.Task) string {
 	}
 	text := firstLine(task.Detail)
 	if task.Reason != "" {
-		text = task.Reason + ": " + text
+		text = task.Reason + ": " + strings.TrimPrefix(text, task.Reason+": ")
 	}
 	if task.Branch != "" {
 		text += "; its work is on " + task.Branch
 	}
 	return text
 }
+
+// saysLittle matches a blank line, and a stack frame in Node itself, a dependency or a test framework of the JVM.
+var saysLittle = regexp.MustCompile(`^\s*$|^\s+at (.*\bnode(:|_modules/)|(java|jdk|org\.junit)\.)`)
 
 // explain shows the output behind the first few different failures.
 func explain(w io.Writer, failed []orchestrator.Task) {
@@ -106,6 +111,9 @@ func explain(w io.Writer, failed []orchestrator.Task) {
 		}
 		shown[output] = true
 		lines := strings.Split(Text(output), "\n")
+		if len(lines) > detailLines {
+			lines = slices.DeleteFunc(lines, saysLittle.MatchString)
+		}
 		if cut := len(lines) - detailLines; cut > 1 {
 			lines = append(append(lines[:detailLines/2:detailLines/2], fmt.Sprintf("[… %d lines …]", cut)), lines[len(lines)-detailLines/2:]...)
 		}
@@ -151,7 +159,10 @@ func nextSteps(w io.Writer, run orchestrator.Run, byStatus map[orchestrator.Stat
 	default:
 		if failed := byStatus[orchestrator.Failed]; len(failed) > 0 {
 			name := quote(run.ID + "/" + failed[0].ID)
-			steps = append(steps, [2]string{"coppice logs " + name, "see what it did"}, [2]string{"coppice diff " + name, "see its change"})
+			if failed[0].ID != failed[0].Branch { // nothing runs for a branch under `land`
+				steps = append(steps, [2]string{"coppice logs " + name, "see what it did"})
+			}
+			steps = append(steps, [2]string{"coppice diff " + name, "see its change"})
 		}
 		steps = append(steps, [2]string{"coppice resume " + run.ID, "carry on what did not succeed"})
 	}
