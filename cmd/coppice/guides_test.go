@@ -1,13 +1,17 @@
 package main
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"coppice/internal/proc"
 )
 
 // TestGuides follows each page of docs/guides with the story of its name in
@@ -29,6 +33,28 @@ func TestGuides(t *testing.T) {
 	}
 	params.Cmds["follow"] = func(ts *testscript.TestScript, negated bool, args []string) {
 		guides[ts.Name()].follow(ts, negated, args)
+	}
+	params.Cmds["relocate"] = func(ts *testscript.TestScript, negated bool, args []string) {
+		guides[ts.Name()].relocate(ts, negated, args)
+	}
+	testscript.Run(t, params)
+}
+
+// TestTroubleshooting provokes each message that the page quotes, in its order.
+func TestTroubleshooting(t *testing.T) {
+	t.Parallel()
+	const story = "testdata/troubleshooting.txtar"
+	quoted := fencedBlock.FindAllStringSubmatch(readText(t, "../../docs/troubleshooting.md"), -1)
+	if provoked := strings.Count(readText(t, story), "\nexplained"); provoked != len(quoted) {
+		t.Fatalf("the page quotes %d messages, and %s provokes %d", len(quoted), story, provoked)
+	}
+	params := scriptParams()
+	params.Files = []string{story}
+	params.Cmds["explained"] = func(ts *testscript.TestScript, _ bool, _ []string) {
+		if message := quoted[0][2]; !shownAs(message).MatchString(ts.ReadFile("stdout") + ts.ReadFile("stderr")) {
+			ts.Fatalf("the page's next message was not printed: %s", message)
+		}
+		quoted = quoted[1:]
 	}
 	testscript.Run(t, params)
 }
@@ -105,7 +131,8 @@ func (g *guide) follow(ts *testscript.TestScript, negated bool, args []string) {
 		ts.Fatalf("the guide's next commands are:\n%s", next.text)
 	}
 	if len(args) > 1 {
-		next.text = `{ exec >>"$WORK/aside" 2>&1; ` + next.text + "} &"
+		next.runAside(ts)
+		return
 	}
 	cmdSh(ts, negated, []string{"exec 2>&1\n" + next.text})
 	for _, line := range next.printed {
@@ -113,6 +140,22 @@ func (g *guide) follow(ts *testscript.TestScript, negated bool, args []string) {
 			ts.Fatalf("the guide shows a line that was not printed: %s", line)
 		}
 	}
+}
+
+// runAside leaves the commands running, and ends them and all that they started with the story.
+func (b block) runAside(ts *testscript.TestScript) {
+	cmdSh(ts, false, []string{`export -p >"$WORK/exports"`})
+	script := ts.ReadFile(filepath.Join(ts.Getenv("WORK"), "exports")) + "exec >>\"$WORK/aside\" 2>&1; set -e\n" + b.text + "wait"
+	group, command := proc.NewGroup(ts.Getenv("WORK")+"/aside"), proc.Command{Args: proc.Shell(script), Dir: ts.MkAbs("."), Env: []string{"PATH=" + ts.Getenv("PATH")}}
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { _ = proc.Run(ctx, group, command) }) // the story checks what they do
+	ts.Defer(func() {
+		cancel()
+		running.Wait()
+		printed, _ := os.ReadFile(filepath.Join(ts.Getenv("WORK"), "aside"))
+		ts.Value(testKey{}).(testing.TB).Logf("aside:\n%s", printed)
+	})
 }
 
 func (b block) appendToFile(ts *testscript.TestScript) {

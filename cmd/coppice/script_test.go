@@ -21,7 +21,9 @@ import (
 	"coppice/orchestrator"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"coppice": main}) }
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"coppice": main, "nats-server": natsServerMain, "nk": nkMain})
+}
 
 // TestScripts runs users' stories against the real binary. Each starts in
 // $WORK/repo, a repository whose first commit holds the script's repo/ files.
@@ -96,6 +98,7 @@ func needs(condition string) (bool, error) {
 		"needs:mcp-server": `test -x "$COPPICE_TEST_MCP_SERVER"`,
 		"needs:npm-pytest": "command -v npm && command -v pytest",
 		"needs:namespaces": "unshare --map-root-user --mount true",
+		"needs:openssl":    "openssl version",
 		"needs:sandbox":    "bwrap --unshare-all --ro-bind / / true",
 		"needs:systemd":    "systemd-analyze --version",
 		"needs:terminal":   "script -qec true /dev/null",
