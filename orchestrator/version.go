@@ -37,8 +37,10 @@ func buildOf(executable string, env []string) protocol.Build {
 
 // isNewer orders releases by version, and other builds by when they were made.
 func isNewer(a, b protocol.Build) bool {
-	if semver.IsValid(a.Version) && semver.IsValid(b.Version) {
-		return semver.Compare(a.Version, b.Version) > 0
+	order := semver.Compare(a.Version, b.Version)
+	dirty := semver.Build(a.Version)+semver.Build(b.Version) != "" // one version then stands for many programs
+	if semver.IsValid(a.Version) && semver.IsValid(b.Version) && (order != 0 || !dirty) {
+		return order > 0
 	}
 	return a.Time.After(b.Time)
 }
