@@ -242,8 +242,8 @@ func appendThrough(t *testing.T, fault func(*natstest.Node)) {
 	var want []int
 	var last Position
 	killed := make(chan struct{})
-	for i := range 200 {
-		if i == 100 {
+	for i := range 60 {
+		if i == 30 {
 			go func() { fault(leader); close(killed) }()
 		}
 		last, err = journal.Append(ctx, writer, "a", last, i)

@@ -23,7 +23,7 @@ func (c *Client) draftFiring(ctx context.Context, f jobs.Firing) (protocol.Start
 	if err != nil {
 		return protocol.StartRequest{}, err
 	}
-	if err := d.lacksKey(d.specs, f.Env); err != nil {
+	if err := d.lacksKey(d.specs, f.Env); err != nil && d.config.NATS.URL == "" { // on a cluster, a worker may have it
 		return protocol.StartRequest{}, jobs.MissingKey(err)
 	}
 	request, err := d.startRequest(ctx)

@@ -103,7 +103,7 @@ func (d *draft) jobWarnings(ctx context.Context) []string {
 	if upstream, follows := d.upstream(ctx, d.run.Target); follows && config.Land == configs.LandMerge {
 		warnings = append(warnings, fmt.Sprintf("the job lands on the local %s, and neither pulls nor pushes it; for that, use --remote %s or --land pr", d.run.Target, upstream.Remote))
 	}
-	if jobs.UsesModel(d.specs, d.config) {
+	if jobs.UsesModel(d.specs, d.config) && d.config.NATS.URL == "" {
 		if err := d.checkUnattendedKey(ctx, d.setting, d.specs); err != nil && d.checkKeys(d.specs, d.options.Env) == nil {
 			warnings = append(warnings, "the job has this shell's key only until the daemon ends, and then pauses: "+err.Error())
 		} else if err != nil {

@@ -29,15 +29,3 @@ func Models(c configs.Config) agents.Models {
 	}
 	return m
 }
-
-// Settings returns the configuration that the place's files and variables put in force.
-func (p Place) Settings() (configs.Config, error) {
-	standing, err := p.Standing()
-	if err != nil {
-		return configs.Config{}, err
-	}
-	sources := p.Sources()
-	sources.Trusted = standing.Trusted()
-	config, _, err := configs.Load(sources)
-	return config, err
-}

@@ -144,8 +144,13 @@ func (e *Engine) retryAfterMishap(t *task, cause string) {
 	}
 	t.Status, t.activity = record.Pending, "to be tried again: "+cause
 	e.changed(t)
+	e.admitAfter(t, mishapPause*(1<<(t.Mishaps-1)-1))
+}
+
+// admitAfter admits a task later, if nothing else has moved it by then.
+func (e *Engine) admitAfter(t *task, pause time.Duration) {
 	attempt := t.Attempt
-	e.after(mishapPause*(1<<(t.Mishaps-1)-1), func() {
+	e.after(pause, func() {
 		if t.Status == record.Pending && t.Attempt == attempt && !t.closing {
 			e.admit(t)
 		}

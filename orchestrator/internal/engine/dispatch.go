@@ -78,14 +78,6 @@ func (e *Engine) dispatch(r *run) (endedOne bool) {
 	return endedOne
 }
 
-// missingKey is nil in a cluster, where the task waits for a worker that has its key.
-func (e *Engine) missingKey(t *task, env []string) error {
-	if e.fleet != nil {
-		return nil
-	}
-	return t.checkKey(env)
-}
-
 // barred returns the ending of a task that may not ask a model.
 func (e *Engine) barred(t *task) (record.Ending, bool) {
 	if !t.hasModel() {

@@ -138,3 +138,8 @@ func (e *Engine) answer(request protocol.AnswerRequest) (protocol.None, error) {
 	}
 	return protocol.None{}, nil
 }
+
+// wantPerson tells the daemon's services that something has begun to wait.
+func (e *Engine) wantPerson(news protocol.PersonWanted) {
+	e.onceStored(func() { _ = protocol.WaitsForPerson.Publish(e.bus, news) }) // it fails only when the daemon ends
+}

@@ -7,6 +7,14 @@ import (
 	"coppice/orchestrator/internal/authority"
 )
 
+// missingKey is nil in a cluster, where the task waits for a worker that has its key.
+func (e *Engine) missingKey(t *task, env []string) error {
+	if e.fleet != nil {
+		return nil
+	}
+	return t.checkKey(env)
+}
+
 // checkKey names what env lacks for the model that a task gets.
 func (t *task) checkKey(env []string) error {
 	r := t.run

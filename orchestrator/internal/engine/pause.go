@@ -17,10 +17,5 @@ func (e *Engine) pause(t *task, result protocol.Result) {
 	t.Status, t.Clashed, t.Mishaps, t.activity = record.Pending, false, 0, "paused by a usage limit until "+until
 	e.changed(t)
 	e.notify(t.run, result.Detail+"; its tasks wait until "+until)
-	attempt := t.Attempt
-	e.after(min(time.Until(result.Until), longestPause), func() {
-		if t.Status == record.Pending && t.Attempt == attempt && !t.closing {
-			e.admit(t)
-		}
-	})
+	e.admitAfter(t, min(time.Until(result.Until), longestPause))
 }

@@ -61,3 +61,14 @@ func (e *Engine) reviewed(t *task, answer record.Answer) {
 	}
 	e.finish(t, record.Failure(record.ReasonReview, strings.TrimSuffix("denied by "+answer.By+": "+answer.Text, ": ")))
 }
+
+var escapeGlob = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`).Replace
+
+// Protect has every run treat these paths as protected, in place of those given before.
+func (e *Engine) Protect(paths []string) {
+	patterns := make([]string, len(paths))
+	for i, path := range paths {
+		patterns[i] = escapeGlob(path)
+	}
+	e.post(func() { e.jobFiles = patterns })
+}

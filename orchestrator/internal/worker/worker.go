@@ -1,4 +1,4 @@
-// Package worker takes attempts from the work queue and carries each out in a
+// Package worker takes attempts, from the work queue or in a cluster by polling, and carries each out in a
 // slot. It decides nothing: it reports to the engine, over NATS.
 package worker
 
