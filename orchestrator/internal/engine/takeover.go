@@ -144,13 +144,17 @@ func (e *Engine) checkUnlanded(ctx context.Context, h record.History) map[int]er
 	return lacking
 }
 
+// workIsGone is for an agent that a person resumes all the same, and that would otherwise take itself for finished.
+const workIsGone = "Your earlier changes, and those of any command that came with your task, did not reach this machine and have not landed. " +
+	"Look at what your worktree holds, write them again where they are missing, and finish again."
+
 // doWithout deals with a task whose work is not all here. A model's transcript tells of
 // files that it would not find, so only a command can start again.
 func (e *Engine) doWithout(t *task, why error) {
 	detail := fmt.Sprintf("its work, commit %s, cannot be used: %v", t.Work.Commit, why)
 	t.Work, t.Unjudged, t.InReview = worktree.Change{}, false, 0
 	if t.spec.ByModel() || t.spec.Given != nil {
-		t.Halt = new(record.Failure(record.ReasonSystem, detail))
+		t.Halt, t.Feedback = new(record.Failure(record.ReasonSystem, detail)), t.feedback(record.ReasonSystem, workIsGone)
 	} else if t.Status != record.Running {
 		t.Status = record.Pending
 		e.notify(t.run, t.spec.ID+" starts again: "+detail)
