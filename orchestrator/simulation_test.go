@@ -91,7 +91,7 @@ func BenchmarkSimulatedCluster(b *testing.B) {
 	s := newServed(b, "COPPICE_NATS_URL="+access.URL, "COPPICE_PROJECT="+access.Project, "COPPICE_WORKER_PARALLEL=0", "COPPICE_PARALLEL=10000").restart()
 	ctx, cancel := context.WithCancel(b.Context())
 	defer cancel()
-	puppets := newPuppets(s, access)
+	puppets := newPuppets(s, access, simWorkers)
 	var seated sync.WaitGroup
 	var lost atomic.Int64
 	seated.Add(simWorkers * simPlaces)
@@ -173,13 +173,13 @@ func BenchmarkSimulatedCluster(b *testing.B) {
 }
 
 // newPuppets makes their changes in a clone, so that the orchestrator has to take them in.
-func newPuppets(s *served, access messaging.Access) (puppets []*puppet) {
+func newPuppets(s *served, access messaging.Access, count int) (puppets []*puppet) {
 	clone := s.repo.At(s.repo.Dir + "-clone")
 	s.repo.Git("clone", "-q", "--no-local", ".", clone.Dir)
 	base := clone.Git("rev-parse", "HEAD")
 	commits := clone.Sh(fmt.Sprintf(`for i in $(seq %d); do
 		printf 'commit refs/heads/b%%d\ncommitter T <t@example.com> 1 +0000\ndata 0\nfrom %s\nM 644 inline file%%d\ndata <<END\n%%d\nEND\n' $i $i $i
-	done | git fast-import --quiet; git rev-parse --glob='refs/heads/b*'`, simWorkers, base))
+	done | git fast-import --quiet; git rev-parse --glob='refs/heads/b*'`, count, base))
 	repo, err := repository.Open(s.t.Context(), clone.Dir, clone.Env, s.procs)
 	s.check(err)
 	defer repo.Close()

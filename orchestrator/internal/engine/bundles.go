@@ -76,9 +76,9 @@ func (e *Engine) lacks(commit string) bool {
 func (e *Engine) sweepBundles(blobs []messaging.Blob) {
 	var spent []string
 	for _, blob := range blobs {
-		_, isReplica := replicaOf(blob.Name)
+		r, isReplica := replicaOf(blob.Name)
 		p, isWork := protocol.ParcelOf(blob.Name)
-		needed := !blob.Unfinished && (isReplica || isWork && !e.hasEnded(p.Attempt.TaskRef))
+		needed := !blob.Unfinished && (isReplica && e.headers[r.run].ID != "" || isWork && !e.hasEnded(p.Attempt.TaskRef))
 		if !needed && time.Since(blob.Stored) > sweepEvery {
 			spent = append(spent, blob.Name)
 		}

@@ -197,10 +197,8 @@ func (e *Engine) obtain(ctx context.Context, request protocol.ObtainRequest) (re
 	return reply, err
 }
 
-func (e *Engine) patch(ctx context.Context, change worktree.Change) (_ []byte, err error) {
-	if change.Commit, err = e.repo.Resolve(ctx, change.Commit); err == nil {
-		change.Base, err = e.repo.Resolve(ctx, change.Base)
-	}
+func (e *Engine) patch(ctx context.Context, change worktree.Change) ([]byte, error) {
+	change, err := e.resolveChange(ctx, change)
 	var patch bytes.Buffer
 	if err == nil {
 		err = e.repo.Diff(ctx, change, &patch)

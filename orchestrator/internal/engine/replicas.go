@@ -131,6 +131,7 @@ func (e *Engine) restoreBranches(ctx context.Context, run string, replicas []rep
 	if err != nil || h.Position == 0 {
 		return err
 	}
+	maps.DeleteFunc(latest, func(branch string, _ replica) bool { return !isBranchOf(h.Run, branch) })
 	var problems []error
 	for _, r := range slices.DeleteFunc(slices.Clone(replicas), func(r replica) bool { return latest[r.branch] == replica{} || !e.lacks(r.commit) }) {
 		problems = append(problems, e.receive(ctx, e.repo, r.name(), groundOf(h.Run, h.Settings.Config).target, func(bundle io.Reader) error {
@@ -141,6 +142,12 @@ func (e *Engine) restoreBranches(ctx context.Context, run string, replicas []rep
 		problems = append(problems, e.restoreBranch(ctx, h, r, pins[r.pin()].Commit))
 	}
 	return errors.Join(problems...)
+}
+
+// isBranchOf reports whether a run makes such a branch. Workers write to the store too, so a replica's name may say any.
+func isBranchOf(run record.Run, branch string) bool {
+	return run.HasOwnBranch() && branch == run.Landing.Branch ||
+		strings.HasPrefix(branch, "coppice/"+run.ID+"/") || strings.HasPrefix(branch, "coppice-"+run.ID+"-")
 }
 
 // restoreBranch replaces no commit but before, which Coppice put there.
