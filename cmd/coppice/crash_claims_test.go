@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"coppice/internal/gittest"
 	"coppice/internal/playback"
 	"coppice/orchestrator"
 )
@@ -25,7 +24,7 @@ func TestCrashesWithClaims(t *testing.T) {
 	}
 	isOdd := func(id string) bool { return id[len(id)-1]%2 == 1 }
 	killed := make(chan struct{})
-	model, err := playback.Start(func(r playback.Request) playback.Reply {
+	reply := func(r playback.Request) playback.Reply {
 		switch r.Turn {
 		case 0:
 			return updates(all, "in_progress")
@@ -34,17 +33,13 @@ func TestCrashesWithClaims(t *testing.T) {
 			return updates(slices.DeleteFunc(claimsIn(r.LastText), func(id string) bool { return !isOdd(id) }), "completed")
 		}
 		return playback.Reply{Text: "Done."}
-	})
-	check(t, err)
-	defer model.Close()
+	}
 	goOn := sync.OnceFunc(func() { close(killed) })
 	defer goOn()
-	repo := gittest.New(t, map[string]string{"tasks.yaml": "tasks: [{id: racer, each: [" + strings.Join(all[:agents], ",") + "], prompt: Claim}]"})
-	repo.Env = slices.Concat(repo.Env, model.Env(), []string{"GORACE=atexit_sleep_ms=0"})
+	repo := newRepo(t, map[string]string{"tasks.yaml": "tasks: [{id: racer, each: [" + strings.Join(all[:agents], ",") + "], prompt: Claim}]"}, reply)
 	ctx := t.Context()
 	client, err := orchestrator.Open(ctx, orchestrator.Options{Dir: repo.Dir, Env: repo.Env})
 	check(t, err)
-	defer repo.Sh("coppice daemon stop")
 	defer client.Close()
 	for _, id := range all {
 		_, err := client.AddTask(ctx, "Task "+id, "", nil)
@@ -56,7 +51,7 @@ func TestCrashesWithClaims(t *testing.T) {
 	// An owner, once seen, must stay the owner through every crash.
 	owners := map[string]string{}
 	awaitOwners := func(count int) {
-		for deadline := time.Now().Add(2 * time.Minute); ; <-time.After(time.Millisecond) {
+		for deadline := time.Now().Add(2 * time.Minute); ; <-time.After(5 * time.Millisecond) {
 			tasks, err := client.Tasks(ctx, false)
 			check(t, err)
 			for _, task := range tasks[:entries] {
@@ -80,7 +75,7 @@ func TestCrashesWithClaims(t *testing.T) {
 	}
 	awaitOwners(entries)
 	for _, id := range all[:agents] { // one that ended now would release its claims to those still racing
-		for results, deadline := 0, time.Now().Add(2*time.Minute); results < entries && time.Now().Before(deadline); <-time.After(10 * time.Millisecond) {
+		for results, deadline := 0, time.Now().Add(2*time.Minute); results < entries && time.Now().Before(deadline); <-time.After(50 * time.Millisecond) {
 			results = len(captures(`(Updated task|already claimed)`, logOf(t, client, "racer/"+id)))
 		}
 	}

@@ -15,7 +15,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"coppice/internal/gittest"
 	"coppice/internal/playback"
 	"coppice/orchestrator"
 )
@@ -26,21 +25,18 @@ var crashMessages = flag.Int("crash.messages", 400, "messages of the mail crash 
 // again. The agents answer, finish, and are resumed by the next message.
 func TestCrashesWithMail(t *testing.T) {
 	t.Parallel()
-	model, err := playback.Start(func(r playback.Request) playback.Reply {
+	reply := func(r playback.Request) playback.Reply {
 		if len(r.Tools) == 0 || !strings.Contains(r.LastText, "letter") {
 			return playback.Reply{Text: "Read."}
 		}
 		input, _ := json.Marshal(map[string]string{"to": "user", "message": fmt.Sprint("turn ", r.Turn)})
 		return playback.Reply{Calls: []playback.Call{{Name: "SendMessage", Input: playback.JSON(input)}}}
-	})
-	check(t, err)
-	defer model.Close()
-	repo := gittest.New(t, map[string]string{"tasks.yaml": "tasks: [{id: reader, each: [a, b, c, d], prompt: Read your mail}]"})
-	repo.Env = slices.Concat(repo.Env, model.Env(), []string{"GORACE=atexit_sleep_ms=0", "COPPICE_MAX_TURNS=100000", "COPPICE_BUDGET_USD=100000"})
+	}
+	repo := newRepo(t, map[string]string{"tasks.yaml": "tasks: [{id: reader, each: [a, b, c, d], prompt: Read your mail}]"}, reply)
+	repo.Env = append(repo.Env, "COPPICE_MAX_TURNS=100000", "COPPICE_BUDGET_USD=100000")
 	ctx := t.Context()
 	client, err := orchestrator.Open(ctx, orchestrator.Options{Dir: repo.Dir, Env: repo.Env})
 	check(t, err)
-	defer repo.Sh("coppice daemon stop")
 	defer client.Close()
 	_, err = client.Start(ctx, orchestrator.Request{File: "tasks.yaml"})
 	check(t, err)
@@ -115,11 +111,4 @@ func captures(pattern, text string) (found []string) {
 		found = append(found, match[1])
 	}
 	return found
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

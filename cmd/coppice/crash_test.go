@@ -110,14 +110,11 @@ func newCrashRound(t *testing.T) *crashRound {
 	if err != nil {
 		t.Fatal(err)
 	}
-	model, err := playback.Start(script.Reply)
-	if err != nil {
-		t.Fatal(err)
-	}
-	r := &crashRound{t: t, Repo: gittest.New(t, map[string]string{"counter": "", "mine": "committed\n"})}
-	r.side = r.At(t.TempDir())
-	r.Env = slices.Concat(r.Env, model.Env(), []string{
-		"SIDE=" + r.side.Dir, "COPPICE_KILL_PLAN=" + r.side.Dir + "/plan", "GORACE=atexit_sleep_ms=0",
+	side := t.TempDir() // so that it outlasts the daemon
+	r := &crashRound{t: t, Repo: newRepo(t, map[string]string{"counter": "", "mine": "committed\n"}, script.Reply)}
+	r.side = r.At(side)
+	r.Env = slices.Concat(r.Env, []string{
+		"SIDE=" + r.side.Dir, "COPPICE_KILL_PLAN=" + r.side.Dir + "/plan",
 		"COPPICE_PERMISSION_MODE=bypassPermissions", "COPPICE_PARALLEL=3",
 		`COPPICE_GATE=test ! -e bad && git rev-parse 'HEAD^{tree}' >>$SIDE/tested`,
 		`BEGIN=sleep 600 >/dev/null 2>&1 & echo $! >>$SIDE/pids; touch token-$$; echo token-$$ >>$SIDE/tokens`,
@@ -125,13 +122,6 @@ func newCrashRound(t *testing.T) *crashRound {
 	r.side.Write("tasks.yaml", crashTasks)
 	r.Sh("echo staged >>mine; git add mine; echo unstaged >>mine; echo >untracked")
 	r.status = r.Sh("git status --porcelain; git diff; git diff --cached")
-	t.Cleanup(func() {
-		r.coppice("daemon", "stop")
-		model.Close()
-		if refusals := model.Refusals(); len(refusals) > 0 {
-			t.Errorf("the model refused: %q", refusals)
-		}
-	})
 	return r
 }
 

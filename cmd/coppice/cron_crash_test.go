@@ -17,17 +17,17 @@ func TestAFiringCrashesAtEveryWrite(t *testing.T) {
 		"after-store-runs 1", "before-store-job_steps 2", "after-store-job_steps 2",
 	} {
 		t.Run(point, func(t *testing.T) {
-			repo := gittest.New(t, map[string]string{"tasks.yaml": "tasks: [{id: a, run: echo line >>lines}]"})
-			side := repo.At(t.TempDir())
+			t.Parallel()
+			side := gittest.Folder(t, t.TempDir())
+			repo := newRepo(t, map[string]string{"tasks.yaml": "tasks: [{id: a, run: echo line >>lines}]"}, nil)
 			side.Write("plan", point)
-			repo.Env = append(repo.Env, "COPPICE_KILL_PLAN="+side.Dir+"/plan", "GORACE=atexit_sleep_ms=0")
-			t.Cleanup(func() { repo.Sh("coppice daemon stop") })
+			repo.Env = append(repo.Env, "COPPICE_KILL_PLAN="+side.Dir+"/plan")
 
 			repo.Sh("coppice cron add '@every 1s' --once -f tasks.yaml --name once")
 			if _, err := os.Stat(side.Dir + "/plan.seen"); err != nil {
 				t.Skip("this build has no kill points")
 			}
-			repo.Sh("for i in $(seq 1200); do coppice cron history once | grep -qE 'succeeded|failed|stopped' && break; sleep 0.1; done")
+			repo.Sh(awaiting("coppice cron history once | grep -E 'succeeded|failed|stopped'"))
 			var slots []orchestrator.Slot
 			var runs []orchestrator.Summary
 			if json.Unmarshal([]byte(repo.Sh("coppice cron history once --json")), &slots) != nil || json.Unmarshal([]byte(repo.Sh("coppice runs --json")), &runs) != nil ||

@@ -6,14 +6,13 @@ import (
 	"strings"
 	"testing"
 
-	"coppice/internal/gittest"
 	"coppice/internal/playback"
 )
 
 func TestSiblingsFirstRequestsAreSmallAndBeginAlike(t *testing.T) {
 	t.Parallel()
 	bodies := make(chan []byte, 2)
-	model, err := playback.Start(func(r playback.Request) playback.Reply {
+	reply := func(r playback.Request) playback.Reply {
 		if strings.Contains(r.FirstText, "Be a child") {
 			bodies <- r.Body
 		} else if r.Turn == 0 {
@@ -23,12 +22,8 @@ func TestSiblingsFirstRequestsAreSmallAndBeginAlike(t *testing.T) {
 			}}
 		}
 		return playback.Reply{Text: "Done."}
-	})
-	check(t, err)
-	defer model.Close()
-	repo := gittest.New(t, map[string]string{"a.txt": "a"})
-	repo.Env = append(append(repo.Env, model.Env()...), "GORACE=atexit_sleep_ms=0")
-	defer repo.Sh("coppice daemon stop")
+	}
+	repo := newRepo(t, map[string]string{"a.txt": "a"}, reply)
 	repo.Sh("coppice run 'Have two children'")
 
 	if len(bodies) != 2 {

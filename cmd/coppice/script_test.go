@@ -21,10 +21,6 @@ import (
 	"coppice/orchestrator"
 )
 
-func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"coppice": main, "nats-server": natsServerMain, "nk": nkMain})
-}
-
 // TestScripts runs users' stories against the real binary. Each starts in
 // $WORK/repo, a repository whose first commit holds the script's repo/ files.
 func TestScripts(t *testing.T) {
@@ -50,7 +46,7 @@ func setUpScript(env *testscript.Env) error {
 	env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
 	env.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 	env.Setenv("GIT_CEILING_DIRECTORIES", filepath.Dir(env.WorkDir))
-	env.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1")
+	env.Setenv("GORACE", raceOptions)
 	stores, err := filepath.Abs("testdata/store")
 	if err != nil {
 		return err
@@ -70,11 +66,7 @@ func setUpScript(env *testscript.Env) error {
 	env.Cd = filepath.Join(env.WorkDir, "repo")
 	env.Defer(func() {
 		_ = shell(`for repo in */; do test -d "$repo/.git/coppice" -o -d "$repo/coppice" && coppice -C "$repo" daemon stop; done`)
-		log, _ := os.ReadFile(filepath.Join(env.Cd, ".git/coppice/daemon.log"))
-		if text := string(log); strings.Contains(text, "DATA RACE") || strings.Contains(text, "goroutine ") {
-			env.T().Log(text)
-			env.T().(testing.TB).Error("the daemon crashed")
-		}
+		checkDaemonLog(env.T().(testing.TB), env.Cd)
 	})
 	if err := shell(`set -e; mkdir -p home repo; cd repo
 		git config --global user.name Test; git config --global user.email test@example.com
@@ -138,8 +130,7 @@ func cmdSh(ts *testscript.TestScript, negated bool, args []string) {
 
 // await SCRIPT repeats a script until it succeeds.
 func cmdAwait(ts *testscript.TestScript, _ bool, args []string) {
-	cmdSh(ts, false, []string{`end=$(($(date +%s) + 120)); until { ` + args[0] + `; } >/dev/null 2>&1; do
-		test $(date +%s) -lt $end || { coppice status; exit 1; }; sleep 0.05; done`})
+	cmdSh(ts, false, []string{awaiting(args[0])})
 }
 
 func latestRun(ts *testscript.TestScript) (run orchestrator.Run, text string) {

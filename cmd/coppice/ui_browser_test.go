@@ -36,13 +36,9 @@ func newUIRepo(t *testing.T, env ...string) *uiRepo {
 	if err != nil {
 		t.Fatal(err)
 	}
-	model, err := playback.Start(script.Reply)
-	if err != nil {
-		t.Fatal(err)
-	}
-	r := &uiRepo{t: t, Repo: gittest.New(t, map[string]string{"shared.txt": "start\n"})}
+	r := &uiRepo{t: t, Repo: newRepo(t, map[string]string{"shared.txt": "start\n"}, script.Reply)}
 	// The stand-in for a browser notes its arguments.
-	r.Env = slices.Concat(r.Env, model.Env(), env, []string{"GORACE=atexit_sleep_ms=0", "BROWSER=" + filepath.Join(r.Dir, ".git", "browser")})
+	r.Env = slices.Concat(r.Env, env, []string{"BROWSER=" + filepath.Join(r.Dir, ".git", "browser")})
 	r.Sh(`printf '#!/bin/sh\necho "$@" >.git/opened.new; mv .git/opened.new .git/opened\n' >"$BROWSER"; chmod +x "$BROWSER"`)
 	printed, stdout, err := os.Pipe()
 	if err != nil {
@@ -55,11 +51,9 @@ func newUIRepo(t *testing.T, env ...string) *uiRepo {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		r.Sh("coppice daemon stop")
 		stop()
 		<-ui.Done()
 		_ = printed.Close()
-		model.Close()
 	})
 	line, err := bufio.NewReader(printed).ReadString('\n')
 	if err != nil {
@@ -72,7 +66,7 @@ func newUIRepo(t *testing.T, env ...string) *uiRepo {
 // await repeats a script until it succeeds.
 func (r *uiRepo) await(script string) {
 	r.t.Helper()
-	r.Sh(`end=$(($(date +%s) + 120)); until { ` + script + `; } >/dev/null 2>&1; do test $(date +%s) -lt $end || { coppice status; exit 1; }; sleep 0.05; done`)
+	r.Sh(awaiting(script))
 }
 
 // tab is a page in headless Chromium. An exception in it fails the test.

@@ -50,7 +50,7 @@ func cmdWorker(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Check(errors.Join(group.Kill(), proc.NewGroup(filepath.Join(clone, ".git/coppice/worker")).Kill()))
 		<-ended
 		text := ts.ReadFile(clone + ".log")
-		if ts.Logf("%s.log:\n%s", name, text); strings.Contains(text, "DATA RACE") || strings.Contains(text, "goroutine ") {
+		if ts.Logf("%s.log:\n%s", name, text); hasCrashed(text) {
 			ts.Fatalf("the worker %s crashed", name)
 		}
 	})
