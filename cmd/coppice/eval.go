@@ -20,7 +20,7 @@ func (a *app) evalCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "eval",
 		Short: "Score a model on ten small tasks in a scratch repository",
-		Long:  "Gives a model ten small tasks with a gate, and prints how many landed, the cost and the time.\nIt uses your keys, and the providers in your own configuration file.",
+		Long:  "It prints how many of them passed the gate and landed, the cost and the time.\nIt uses your keys, and the providers in your own configuration file.",
 		Example: `  coppice eval --model haiku
   coppice eval --model local/qwen3 --agent lean --parallel 1`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
