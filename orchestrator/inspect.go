@@ -59,13 +59,8 @@ func (c *Client) Path(ctx context.Context, agent string) (string, error) {
 
 // reveal makes sure that other programs find the files of an attempt in its folder.
 func (c *Client) reveal(ctx context.Context, f found) error {
-	if !c.repo.IsVeiled(f.task.Dir) {
-		return nil
-	}
-	snapshot, err := call(ctx, c, protocol.Peek, f.ref())
-	if err != nil {
-		return err
-	}
-	c.options.Warn("this is a copy, as of now and without ignored files, of an overlay that only the daemon sees; edits to it reach nobody")
-	return c.repo.Reveal(ctx, f.task.Dir, snapshot)
+	return c.repo.Reveal(ctx, f.task.Dir, func() (worktree.Change, error) {
+		c.options.Warn("this is a copy, as of now and without ignored files, of an overlay that only the daemon sees; edits to it reach nobody")
+		return call(ctx, c, protocol.Peek, f.ref())
+	})
 }

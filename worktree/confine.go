@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"coppice/internal/git"
 	"coppice/internal/proc"
 	"coppice/internal/sandbox"
-	"coppice/worktree/internal/git"
 )
 
 // confined launches a slot's commands in a sandbox, with a private git directory.
@@ -86,10 +86,10 @@ func (s *Slot) newSandbox() *confined {
 }
 
 func (s *Slot) privateGit(name, index string) *git.Private {
-	shared := s.repo.git.Checkout(string(s.site.admin), s.Dir()).WithIndex(index).WithModes(s.pool.modes.Kept)
-	private := s.repo.git.Private(s.site.record(name), shared, s.Base())
+	shared := s.repo.git().Checkout(string(s.site.admin), s.Dir()).WithIndex(index).WithModes(s.pool.modes.Kept)
+	private := s.repo.git().Private(s.site.record(name), shared, s.Base())
 	if s.lease.Apart {
-		private.Withheld = []string{branchPrefix + "coppice/", branchPrefix + "coppice-"}
+		private.Withheld = []string{git.BranchPrefix + "coppice/", git.BranchPrefix + "coppice-"}
 	}
 	return private
 }

@@ -24,12 +24,12 @@ const cachesFolder = "caches"
 
 // Hidden returns the folders that a model must not read: the store, and the slots with their records.
 func (p *Pool) Hidden() []string {
-	return []string{filepath.Join(p.repo.CommonDir(), "coppice"), p.dir}
+	return []string{filepath.Join(p.repo.commonDir(), "coppice"), p.dir}
 }
 
 // policy hides the shared git directory but for its objects: its settings may hold credentials.
 func (s *Slot) policy() sandbox.Policy {
-	env, common := s.lease.Env, s.repo.CommonDir()
+	env, common := s.lease.Env, s.repo.commonDir()
 	home := proc.Getenv(env, "HOME")
 	_, root := s.repo.mainCheckout()
 	absolute := func(paths ...string) []string {

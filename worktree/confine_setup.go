@@ -8,14 +8,14 @@ import (
 
 // hasLanded reports whether the slot's base holds no change that is still to land.
 func (s *Slot) hasLanded(ctx context.Context) bool {
-	tip, err := s.repo.Resolve(ctx, "HEAD")
+	tip, err := s.repo.git().Here().Resolve(ctx, "HEAD")
 	if s.lease.Target.Branch != "" {
 		tip, err = s.repo.Tip(ctx, s.lease.Target)
 	}
 	if err != nil {
 		return false
 	}
-	landed, _ := s.repo.git.IsAncestor(ctx, s.Base(), tip) // in doubt, it has not
+	landed, _ := s.repo.git().IsAncestor(ctx, s.Base(), tip) // in doubt, it has not
 	return landed
 }
 

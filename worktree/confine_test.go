@@ -10,10 +10,11 @@ import (
 	"strings"
 	"testing"
 
+	"coppice/internal/disk"
+	"coppice/internal/git"
 	"coppice/internal/gittest"
 	"coppice/internal/proc"
 	"coppice/internal/sandbox"
-	"coppice/worktree/internal/disk"
 )
 
 // confinable gives a repository a PATH without package tools, which are slow to ask,
@@ -68,7 +69,7 @@ func TestConfinedGitIsPrivate(t *testing.T) {
 		echo 3 >x.cache; git add -f x.cache; git branch -f main; git config user.name Other; git gc -q --prune=now`)
 	y.equal("seen", y.inside(s, fmt.Sprintf(`git remote get-url origin; git log -1 --format=%%an
 		cat %[1]s/config %[1]s/coppice/db %[2]s/secret 2>/dev/null || :
-		for f in %[1]s/objects/x %[1]s/x %[2]s/a .git $MARK; do (echo >$f) 2>/dev/null && echo $f; done; :`, y.repo.CommonDir(), other.Dir())),
+		for f in %[1]s/objects/x %[1]s/x %[2]s/a .git $MARK; do (echo >$f) 2>/dev/null && echo $f; done; :`, y.repo.commonDir(), other.Dir())),
 		"https://git.test/r\nTest")
 	y.equal("HEAD outside", y.in(s, "git log -1 --format=%s"), "Edit")
 	c := y.release(s)
@@ -146,7 +147,7 @@ func TestConfinedSubmodules(t *testing.T) {
 		y.equal(tc[0], y.edits(y.release(s)), tc[1])
 	}
 	y.release(y.model("cd lib/inner; echo work >f; git commit -qam Work"))
-	y.equal("kept", y.Git("-C", "lib/inner", "show", extraPrefix+"run/3/submodule-"+shortHash("lib/inner")+":f"), "work")
+	y.equal("kept", y.Git("-C", "lib/inner", "show", extraPrefix+"run/3/submodule-"+git.Digest("lib/inner")+":f"), "work")
 }
 
 func TestConfinedHooks(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"coppice/worktree/internal/git"
+	"coppice/internal/git"
 )
 
 // Apply merges earlier work into the slot as uncommitted edits, and returns the
@@ -49,7 +49,7 @@ func (s *Slot) Apply(ctx context.Context, c Change) (conflicts []string, err err
 
 // writeFiles changes the slot's work from w to tree, and leaves setup's files alone.
 func (s *Slot) writeFiles(ctx context.Context, w work, tree string) error {
-	edits, err := s.repo.git.Edits(ctx, w.tree, tree)
+	edits, err := s.repo.git().Edits(ctx, w.tree, tree)
 	if err != nil {
 		return err
 	}

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"coppice/internal/git"
 	"coppice/internal/proc"
-	"coppice/worktree/internal/git"
 )
 
 func (g Gate) slotEnv() []string {
@@ -29,7 +29,7 @@ func (g Gate) key() string {
 	if g.Confine != nil {
 		settings += fmt.Sprintf(" %q", *g.Confine)
 	}
-	return digest(append(slices.Sorted(maps.Values(env)), settings)...)
+	return git.Digest(append(slices.Sorted(maps.Values(env)), settings)...)
 }
 
 // trial is all that one run of the gate is given, and who waits for it.
@@ -57,13 +57,13 @@ func (b *batch) testStack(s *stack, fresh bool) (gateRun, error) {
 }
 
 func (s *stack) trial() trial {
-	return trial{commit: s.top().commit, tree: s.top().tree, changed: editedPaths(s.edits), entries: s.entries}
+	return trial{commit: s.top().commit, tree: s.top().tree, changed: git.Paths(s.edits), entries: s.entries}
 }
 
 // testTarget tests the tip alone. A gate that tests only what changed would
 // pass it unseen, so it is told the paths of the suspect that the tip has.
 func (b *batch) testTarget(suspect *entry, fresh bool) (gateRun, error) {
-	tree, err := b.user.git.TreeOf(b.ctx, b.tip)
+	tree, err := b.user.git().TreeOf(b.ctx, b.tip)
 	if err != nil {
 		return gateRun{}, err
 	}
@@ -71,12 +71,12 @@ func (b *batch) testTarget(suspect *entry, fresh bool) (gateRun, error) {
 		return gateRun{green: true}, nil
 	}
 	existing := slices.DeleteFunc(slices.Clone(suspect.layer.edits), func(e git.Edit) bool { return e.Old == git.Entry{} })
-	return b.test(trial{commit: b.tip, tree: tree, changed: editedPaths(existing), entries: []*entry{suspect}}, fresh)
+	return b.test(trial{commit: b.tip, tree: tree, changed: git.Paths(existing), entries: []*entry{suspect}}, fresh)
 }
 
 // knownGreen reports whether tree passed lately, whatever it was told had changed.
 func (b *batch) knownGreen(tree string) bool {
-	run, ok := b.verdicts.get(digest(b.entries[0].gateKey, tree))
+	run, ok := b.verdicts.get(git.Digest(b.entries[0].gateKey, tree))
 	return ok && run.green && b.started.Sub(run.at) < healthLasts
 }
 
@@ -86,7 +86,7 @@ const healthLasts = 10 * time.Minute
 // test returns the verdict on a trial, remembered unless fresh is set.
 func (b *batch) test(t trial, fresh bool) (run gateRun, err error) {
 	gateKey := b.entries[0].gateKey
-	key := digest(append([]string{gateKey, t.tree, b.tip}, t.changed...)...)
+	key := git.Digest(append([]string{gateKey, t.tree, b.tip}, t.changed...)...)
 	run, remembered := b.verdicts.get(key)
 	expired := t.commit == b.tip && b.started.Sub(run.at) >= healthLasts
 	if fresh || !remembered || expired {
@@ -94,7 +94,7 @@ func (b *batch) test(t trial, fresh bool) (run gateRun, err error) {
 			return run, err
 		}
 		b.verdicts.put(key, run)
-		b.verdicts.put(digest(gateKey, t.tree), run)
+		b.verdicts.put(git.Digest(gateKey, t.tree), run)
 	}
 	if redLog, wasRed := b.redLogs[t.tree]; !run.green {
 		b.redLogs[t.tree] = run.log

@@ -35,7 +35,7 @@ type Judge interface {
 // Try runs a gate on a trial in one of the pool's gate slots.
 func (p *Pool) Try(ctx context.Context, gate Gate, t Trial, log io.Writer) (result TrialResult, err error) {
 	b := &batch{lane: &lane{Queue: &Queue{repo: p.repo, pool: p}}, gate: gate, tip: t.Base}
-	if result.Tree, err = p.repo.git.TreeOf(ctx, t.Commit); err != nil {
+	if result.Tree, err = p.repo.git().TreeOf(ctx, t.Commit); err != nil {
 		return TrialResult{}, err
 	}
 	err = b.inGateSlot(ctx, t.Commit, nil, log, func(slot *Slot) error { return b.execute(ctx, slot, trial{changed: t.Changed}, log) })

@@ -10,6 +10,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"coppice/internal/git"
 	"coppice/worktree/internal/culprit"
 )
 
@@ -38,11 +39,11 @@ func (b *batch) named(run gateRun, among []int) []int {
 
 func (b *batch) footprintOf(e *entry) culprit.Footprint {
 	edits, _ := b.editsOf(e)
-	footprint := culprit.Footprint{Paths: editedPaths(edits)}
+	footprint := culprit.Footprint{Paths: git.Paths(edits)}
 	read := 0
 	for _, edit := range edits {
 		if read < maxTestFiles && edit.New.IsRegular() && testSource.MatchString(edit.Path) {
-			source, _ := b.user.ReadFile(b.ctx, e.Change.Commit, edit.Path)
+			source, _ := b.user.git().ReadFile(b.ctx, e.Change.Commit, edit.Path)
 			footprint.Tests, read = append(footprint.Tests, culprit.TestNames(source)...), read+1
 		}
 	}
@@ -68,7 +69,7 @@ func (r *Repo) commandMentions(ctx context.Context, commit, command string, word
 	return words.MatchString(command) || slices.ContainsFunc(files, func(file string) bool {
 		var script []byte
 		if !filepath.IsAbs(file) {
-			script, _ = r.ReadFile(ctx, commit, file)
+			script, _ = r.git().ReadFile(ctx, commit, file)
 		} else if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && info.Size() < maxScript {
 			script, _ = os.ReadFile(file)
 		}

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"coppice/internal/disk"
+	"coppice/internal/git"
 	"coppice/internal/proc"
-	"coppice/worktree/internal/disk"
-	"coppice/worktree/internal/git"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"coppice/worktree/internal/git"
+	"coppice/internal/git"
 )
 
 // Refs under extraPrefix+PIN keep what does not fit in the pinned change.
@@ -58,7 +58,7 @@ func (s *Slot) readHistory(ctx context.Context) (h history, err error) {
 		revisions = append(revisions, line.Commit)
 	}
 	commits, err := g.Log(ctx, revisions...)
-	h.message = joinMessages(withoutMerges(commits))
+	h.message, _ = git.JoinMessages(commits)
 	return h, err
 }
 
@@ -66,7 +66,7 @@ func (s *Slot) readHistory(ctx context.Context) (h history, err error) {
 // commits of the target did not write those, and one that checked out an older
 // commit or another branch did not undo what the base has beyond it.
 func (s *Slot) findBase(ctx context.Context, head string, moves []git.Move, made []string) (string, error) {
-	g, base := s.repo.git, s.Base()
+	g, base := s.repo.git(), s.Base()
 	for _, move := range slices.Backward(moves) {
 		if move.Left == "" || move.From == move.To || slices.Contains(made, move.To) {
 			continue
@@ -102,7 +102,7 @@ func (s *Slot) findBase(ctx context.Context, head string, moves []git.Move, made
 }
 
 func (s *Slot) findLeftBehind(ctx context.Context, head string, moves []git.Move, made []string) (lines []Change, err error) {
-	g := s.repo.git
+	g := s.repo.git()
 	for i, move := range moves {
 		if move.Left == "" || !slices.Contains(made, move.From) ||
 			slices.ContainsFunc(moves[i:], func(later git.Move) bool { return later.To == move.From }) {
@@ -125,25 +125,25 @@ func (s *Slot) findLeftBehind(ctx context.Context, head string, moves []git.Move
 // branchIsAt looks for a branch that the task made, in the sandbox or outside it.
 func (s *Slot) branchIsAt(ctx context.Context, branch, commit string) bool {
 	if inside := s.inside.Load(); inside != nil {
-		if tip, _ := inside.git.Resolve(ctx, branchPrefix+branch); tip == commit {
+		if tip, _ := inside.git.Resolve(ctx, git.BranchPrefix+branch); tip == commit {
 			return true
 		}
 	}
-	tip, _ := s.repo.git.Resolve(ctx, branchPrefix+branch) // without it, tip is ""
+	tip, _ := s.repo.git().Resolve(ctx, git.BranchPrefix+branch) // without it, tip is ""
 	return tip == commit
 }
 
 // foldIn merges into tree the lines that fit it. The others are only kept.
 func (s *Slot) foldIn(ctx context.Context, tree string, lines []Change) (string, error) {
 	for _, line := range lines {
-		merged, err := s.repo.git.Merge(ctx, line.Base, tree, line.Commit)
+		merged, err := s.repo.git().Merge(ctx, line.Base, tree, line.Commit)
 		if err != nil {
 			return "", err
 		}
 		if len(merged.Conflicts) > 0 {
 			continue
 		}
-		edits, err := s.repo.git.Edits(ctx, s.Base(), merged.Tree)
+		edits, err := s.repo.git().Edits(ctx, s.Base(), merged.Tree)
 		if err != nil {
 			return "", err
 		}
@@ -160,13 +160,13 @@ func (s *Slot) keepCommits(ctx context.Context, w work) error {
 		return nil
 	}
 	// The task's own git gc may have taken some.
-	tips, err := s.repo.git.Tips(ctx, w.history.made, s.Base())
+	tips, err := s.repo.git().Tips(ctx, w.history.made, s.Base())
 	if err != nil || len(tips) == 0 {
 		return err
 	}
-	holder, err := s.repo.git.CommitTree(ctx, git.NewCommit{Tree: w.tree, Parents: tips, Message: "Keep the commits of " + s.record.Pin})
+	holder, err := s.repo.git().CommitTree(ctx, git.NewCommit{Tree: w.tree, Parents: tips, Message: "Keep the commits of " + s.record.Pin})
 	if err != nil {
 		return err
 	}
-	return s.repo.git.SetRef(ctx, extraPrefix+s.record.Pin+commitsSuffix, holder)
+	return s.repo.git().SetRef(ctx, extraPrefix+s.record.Pin+commitsSuffix, holder)
 }

@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"coppice/internal/disk"
 	"coppice/internal/proc"
-	"coppice/worktree/internal/disk"
 )
 
 var commitHooks = []string{"pre-commit", "prepare-commit-msg", "commit-msg"}
@@ -33,7 +33,7 @@ func (c *hooksPathCache) get(ctx context.Context, repo *Repo, env []string) (pat
 	home := proc.Getenv(env, "HOME")
 	key := slices.DeleteFunc(slices.Clone(env), func(v string) bool { return !strings.HasPrefix(v, "GIT_CONFIG") })
 	for _, file := range []string{
-		filepath.Join(repo.CommonDir(), "config"), filepath.Join(repo.CommonDir(), "config.worktree"),
+		filepath.Join(repo.commonDir(), "config"), filepath.Join(repo.commonDir(), "config.worktree"),
 		cmp.Or(proc.Getenv(env, "GIT_CONFIG_GLOBAL"), filepath.Join(home, ".gitconfig")),
 		filepath.Join(cmp.Or(proc.Getenv(env, "XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git/config"),
 	} {
@@ -43,7 +43,7 @@ func (c *hooksPathCache) get(ctx context.Context, repo *Repo, env []string) (pat
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !slices.Equal(key, c.key) || time.Now().After(c.expires) {
-		if path, err = repo.git.HooksPath(ctx); err != nil {
+		if path, err = repo.git().HooksPath(ctx); err != nil {
 			return "", err
 		}
 		c.key, c.path, c.expires = key, path, time.Now().Add(2*time.Second)
@@ -59,10 +59,10 @@ func (s *Slot) hooksDir(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	dirs := []string{cmp.Or(configured, filepath.Join(s.repo.CommonDir(), "hooks"))}
+	dirs := []string{cmp.Or(configured, filepath.Join(s.repo.commonDir(), "hooks"))}
 	if !filepath.IsAbs(dirs[0]) {
 		_, root := s.repo.mainCheckout()
-		dirs = []string{filepath.Join(s.Dir(), configured), filepath.Join(cmp.Or(root, s.repo.CommonDir()), configured)}
+		dirs = []string{filepath.Join(s.Dir(), configured), filepath.Join(cmp.Or(root, s.repo.commonDir()), configured)}
 	}
 	for _, dir := range dirs {
 		if slices.ContainsFunc(commitHooks, func(hook string) bool { return unix.Access(filepath.Join(dir, hook), unix.X_OK) == nil }) {
@@ -139,7 +139,7 @@ func (s *Slot) callHooksIn(ctx context.Context, l proc.Launcher, gitDir, index, 
 	if err := disk.WriteIn(gitDir, name, strings.NewReader(message+"\n")); err != nil {
 		return "", err
 	}
-	g := s.repo.git.WithLauncher(l).Checkout(gitDir, s.Dir()).WithIndex(index)
+	g := s.repo.git().WithLauncher(l).Checkout(gitDir, s.Dir()).WithIndex(index)
 	for i, args := range [][]string{nil, {file, "message"}, {file}} {
 		output := proc.NewOutput(8 << 10)
 		err := g.RunHook(ctx, dir, output, commitHooks[i], args...)
@@ -162,13 +162,13 @@ func (s *Slot) takeStaged(ctx context.Context, w *work) error {
 	if err != nil || tree == w.tree {
 		return err
 	}
-	edits, err := s.repo.git.Edits(ctx, s.Base(), tree)
+	edits, err := s.repo.git().Edits(ctx, s.Base(), tree)
 	if err != nil {
 		return err
 	}
 	if w.tree, err = s.withoutOurs(ctx, tree, edits); err != nil {
 		return err
 	}
-	w.edits, err = s.repo.git.Edits(ctx, w.history.base, w.tree)
+	w.edits, err = s.repo.git().Edits(ctx, w.history.base, w.tree)
 	return err
 }

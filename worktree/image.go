@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"coppice/internal/disk"
 	"coppice/worktree/internal/cow"
-	"coppice/worktree/internal/disk"
 )
 
 // Each image has a folder in imagesFolder, with its files, their index and, once it is whole, its state.

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
+	"coppice/internal/disk"
+	"coppice/internal/git"
 	"coppice/worktree/internal/cow"
-	"coppice/worktree/internal/disk"
-	"coppice/worktree/internal/git"
 )
 
 const (
@@ -57,7 +57,7 @@ func (s *Slot) imageFor(ctx context.Context, want *listing) (*image, error) {
 func (s *Slot) nearestImage(ctx context.Context, kind imageState) (near *image, drift int) {
 	candidates := s.pool.images.candidates(kind)
 	for _, i := range candidates {
-		edits, err := s.repo.git.Edits(ctx, i.Commit, s.Base())
+		edits, err := s.repo.git().Edits(ctx, i.Commit, s.Base())
 		far := len(edits) > overlayDrift && len(i.layers()) >= maxLayers
 		if err != nil || far || near != nil && len(edits) >= drift || !s.holdsAfter(i, edits) || !s.isIntact(ctx, i) {
 			continue
@@ -99,7 +99,7 @@ func (s *Slot) isIntact(ctx context.Context, i *image) bool {
 }
 
 func (s *Slot) inImage(i *image, dir string) git.Checkout {
-	return s.repo.git.Checkout(string(s.site.admin), dir).WithIndex(i.path(indexFile)).WithModes(s.pool.modes.Kept)
+	return s.repo.git().Checkout(string(s.site.admin), dir).WithIndex(i.path(indexFile)).WithModes(s.pool.modes.Kept)
 }
 
 // mount shows a new image's files over its parent's, and returns where.
@@ -156,7 +156,7 @@ func (s *Slot) clone(ctx context.Context, from, fromIndex, to, toIndex string, s
 		// git counts in seconds, and would miss an edit in this one that kept an old time.
 		defer time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second + clockTick)))
 	}
-	return s.repo.git.Checkout(string(s.site.admin), to).WithIndex(toIndex).Adopt(ctx)
+	return s.repo.git().Checkout(string(s.site.admin), to).WithIndex(toIndex).Adopt(ctx)
 }
 
 // furnish gives a new site the files of an image.
@@ -176,7 +176,7 @@ func (s *Slot) furnish(ctx context.Context, want *listing) (err error) {
 	if err = errors.Join(err, site.admin.Link()); err != nil {
 		return err
 	}
-	files, err := s.pool.listings.get(ctx, s.repo.git, i.Commit)
+	files, err := s.pool.listings.get(ctx, s.repo.git(), i.Commit)
 	if err == nil {
 		site.holds(files)
 		s.takeCensus()

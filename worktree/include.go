@@ -9,16 +9,17 @@ import (
 	"path/filepath"
 	"slices"
 
-	"coppice/worktree/internal/disk"
+	"coppice/internal/disk"
 )
 
 // mainCheckout returns the user's first checkout and its git directory or, in a
 // bare repository, the one where Open was called. dir is "" if there is none.
 func (r *Repo) mainCheckout() (gitDir, dir string) {
-	if common := r.at.CommonDir; filepath.Base(common) == ".git" && (r.at.GitDir != common || r.at.Root == "") {
+	at := r.git().Location()
+	if common := at.CommonDir; filepath.Base(common) == ".git" && (at.GitDir != common || at.Root == "") {
 		return common, filepath.Dir(common)
 	}
-	return r.at.GitDir, r.at.Root
+	return at.GitDir, at.Root
 }
 
 // copyIncluded copies the user's ignored files that .worktreeinclude names.
@@ -26,7 +27,7 @@ func (s *Slot) copyIncluded(ctx context.Context, want *listing) (err error) {
 	gitDir, from := s.repo.mainCheckout()
 	var files []string
 	if patterns := filepath.Join(from, ".worktreeinclude"); from != "" && disk.Exists(patterns) {
-		if files, err = s.repo.git.Checkout(gitDir, from).IgnoredMatching(ctx, patterns); err != nil {
+		if files, err = s.repo.git().Checkout(gitDir, from).IgnoredMatching(ctx, patterns); err != nil {
 			return fmt.Errorf("read .worktreeinclude: %w", err)
 		}
 	}

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"coppice/internal/git"
 	"coppice/internal/proc"
-	"coppice/worktree/internal/git"
 )
 
 // signTimeout bounds the wait for one signature, which may need a passphrase or a touch.
@@ -29,12 +29,12 @@ func (b *batch) land(s *stack) error {
 	if err := b.pin(move.To); err != nil {
 		return err
 	}
-	if err := b.user.git.CheckComplete(b.ctx, move.From, move.To); err != nil {
+	if err := b.user.git().CheckComplete(b.ctx, move.From, move.To); err != nil {
 		return fmt.Errorf("check the stack: %w", err)
 	}
 	if b.target.Remote != "" && b.gate.Command != "" {
 		// A push would also succeed on a tip that was rewound, and bring back what was dropped.
-		if err := b.user.Fetch(b.ctx, b.target); err != nil {
+		if err := b.user.git().Fetch(b.ctx, b.target.Remote, b.target.Branch); err != nil {
 			return err
 		}
 		if err := b.checkTip(); err != nil {
@@ -52,7 +52,7 @@ func (b *batch) land(s *stack) error {
 		return err
 	}
 	if b.target.Remote == "" {
-		err = b.lander.move(b.ctx, b.user.git, move)
+		err = b.lander.move(b.ctx, b.user.git(), move)
 	} else {
 		err = b.push(move, s.entries)
 	}
@@ -74,7 +74,7 @@ func (b *batch) sign(s *stack) ([]string, error) {
 	for i, e := range s.entries {
 		commits[i] = e.layer.commit
 	}
-	if wanted, err := b.user.git.ConfigBool(b.ctx, "commit.gpgSign"); err != nil || !wanted {
+	if wanted, err := b.user.git().ConfigBool(b.ctx, "commit.gpgSign"); err != nil || !wanted {
 		return commits, err
 	}
 	return commits, b.interruptibly(s.entries, func(ctx context.Context) (err error) {
@@ -93,5 +93,5 @@ func (b *batch) signOne(ctx context.Context, commit git.NewCommit) (string, erro
 	ctx, cancel := context.WithTimeoutCause(ctx, signTimeout, fmt.Errorf("%w: %w", git.ErrSigning, proc.ErrTimeout))
 	defer cancel()
 	commit.Sign = true
-	return b.user.git.CommitTree(ctx, commit)
+	return b.user.git().CommitTree(ctx, commit)
 }

@@ -9,9 +9,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"coppice/internal/disk"
+	"coppice/internal/git"
 	"coppice/internal/killpoint"
-	"coppice/worktree/internal/disk"
-	"coppice/worktree/internal/git"
 )
 
 // intent is on disk for as long as checkouts may be out of step with their branch.
@@ -24,7 +24,7 @@ type intent struct {
 const abandoned = ".abandoned"
 
 func (l *lander) intentFile(branch string) string {
-	return filepath.Join(l.dir, digest(branch)+".json")
+	return filepath.Join(l.dir, git.Digest(branch)+".json")
 }
 
 func (l *lander) record(m git.BranchMove, holders []git.Holder) error {
@@ -118,7 +118,7 @@ func (l *lander) undo(ctx context.Context, g git.Repo, file string) error {
 	}
 	var holders []git.Holder
 	for _, name := range in.Holders {
-		if holder, ok, err := g.OpenHolder(ctx, l.at, name); err != nil {
+		if holder, ok, err := g.OpenHolder(ctx, name); err != nil {
 			return err
 		} else if ok {
 			holders = append(holders, holder)
@@ -147,6 +147,6 @@ func isUnfinished(ctx context.Context, g git.Repo, m git.BranchMove) (bool, erro
 			return false, nil
 		}
 	}
-	moved, err := g.HasHeld(ctx, branchPrefix+m.Branch, m.To)
+	moved, err := g.HasHeld(ctx, git.BranchPrefix+m.Branch, m.To)
 	return !moved, err
 }

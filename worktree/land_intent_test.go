@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"coppice/worktree/internal/git"
+	"coppice/internal/git"
 )
 
 func TestNewQueueFinishesARecordedLanding(t *testing.T) {

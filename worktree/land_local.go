@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"coppice/internal/git"
 	"coppice/internal/proc"
-	"coppice/worktree/internal/git"
 )
 
 // moveTimeout bounds a move, which nothing else may cut short. Filters such as LFS may use the network.
@@ -17,8 +17,7 @@ const moveTimeout = 15 * time.Minute
 
 // lander moves local branches together with the checkouts that are on them.
 type lander struct {
-	dir   string // of intents
-	at    git.Location
+	dir   string     // of intents
 	slots string     // worktrees in here are not the user's
 	mu    sync.Mutex // one move at a time
 }
@@ -32,7 +31,7 @@ func (l *lander) check(ctx context.Context, g git.Repo, branch string, edits []g
 }
 
 func (l *lander) inspect(ctx context.Context, g git.Repo, branch string, edits []git.Edit) ([]git.Holder, error) {
-	holders, err := g.Holders(ctx, l.at, branch, l.slots)
+	holders, err := g.Holders(ctx, branch, l.slots)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +57,7 @@ func (l *lander) move(ctx context.Context, g git.Repo, m git.BranchMove) error {
 	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), moveTimeout, proc.ErrTimeout)
 	defer cancel()
 
-	if tip, err := g.ReadRef(ctx, branchPrefix+m.Branch); err != nil {
+	if tip, err := g.ReadRef(ctx, git.BranchPrefix+m.Branch); err != nil {
 		return err
 	} else if tip != m.From {
 		return git.ErrMoved
@@ -88,7 +87,7 @@ func (l *lander) advance(ctx context.Context, g git.Repo, m git.BranchMove, hold
 		mover = holders[0].Repo // so that git also locks that HEAD, and writes its reflog
 	}
 	err = mover.MoveBranch(ctx, m, func() error {
-		now, err := g.Holders(ctx, l.at, m.Branch, l.slots)
+		now, err := g.Holders(ctx, m.Branch, l.slots)
 		if err != nil {
 			return err
 		}

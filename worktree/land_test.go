@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"coppice/internal/disk"
 	"coppice/internal/gittest"
-	"coppice/worktree/internal/disk"
 )
 
 func TestLandingWhileTheUserWorks(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"os"
 	"slices"
 
-	"coppice/worktree/internal/disk"
-	"coppice/worktree/internal/git"
+	"coppice/internal/disk"
+	"coppice/internal/git"
 )
 
 // Reattach carries on the lease with l.Pin that an earlier Pool gave out, with the
@@ -20,7 +20,7 @@ func (p *Pool) Reattach(ctx context.Context, l Lease) (*Slot, error) {
 	if site == nil {
 		return nil, ErrNotFound
 	}
-	base, err := p.listings.get(ctx, p.repo.git, record.Base)
+	base, err := p.listings.get(ctx, p.repo.git(), record.Base)
 	if err != nil {
 		return nil, fmt.Errorf("reattach %s: %w", site.dir, err)
 	}
@@ -147,12 +147,12 @@ func (r *Repo) Beyond(ctx context.Context, earlier, later Change) (Change, error
 	if earlier.IsZero() || later.IsZero() {
 		return later, nil
 	}
-	before, beforeErr := r.git.TreeOf(ctx, earlier.Commit)
-	after, afterErr := r.git.TreeOf(ctx, later.Commit)
+	before, beforeErr := r.git().TreeOf(ctx, earlier.Commit)
+	after, afterErr := r.git().TreeOf(ctx, later.Commit)
 	if err := errors.Join(beforeErr, afterErr); err != nil || before == after {
 		return Change{}, err
 	}
-	commit, err := r.git.CommitTree(ctx, git.NewCommit{Tree: after, Parents: []string{earlier.Commit}, Message: "Work in progress"})
+	commit, err := r.git().CommitTree(ctx, git.NewCommit{Tree: after, Parents: []string{earlier.Commit}, Message: "Work in progress"})
 	if err != nil {
 		return Change{}, err
 	}

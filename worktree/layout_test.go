@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"coppice/internal/git"
 	"coppice/internal/gittest"
 )
 
@@ -58,13 +59,13 @@ func TestLayouts(t *testing.T) {
 				y.ok(err)
 				c := y.release(s)
 				y.equal("change", y.edits(c), "M dir/c,A new")
-				paths, err := y.repo.ChangedPaths(t.Context(), c)
+				paths, err := y.repo.git().ChangedPaths(t.Context(), c.Base, c.Commit)
 				y.ok(err)
-				content, err := y.repo.ReadFile(t.Context(), c.Base, "dir/c")
+				content, err := y.repo.git().ReadFile(t.Context(), c.Base, "dir/c")
 				y.ok(err)
 				y.equal("read", strings.Join(paths, ",")+" "+string(content), "dir/c,new c\n")
 				for _, missing := range []string{"dir", "dir/none", "a/b", "../a"} {
-					if _, err := y.repo.ReadFile(t.Context(), c.Base, missing); !errors.Is(err, ErrNotFound) {
+					if _, err := y.repo.git().ReadFile(t.Context(), c.Base, missing); !errors.Is(err, ErrNotFound) {
 						t.Errorf("read %s: %v", missing, err)
 					}
 				}
@@ -86,7 +87,7 @@ func TestAnyBytesInPaths(t *testing.T) {
 		y.At(s.Dir()).Write(name, name)
 	}
 	c := y.release(s)
-	paths, err := y.repo.ChangedPaths(t.Context(), c)
+	paths, err := y.repo.git().ChangedPaths(t.Context(), c.Base, c.Commit)
 	y.ok(err)
 	y.equal("paths", strings.Join(paths, "|"), strings.Join(names, "|"))
 
@@ -174,7 +175,7 @@ func TestSubmoduleThatTheUserLacks(t *testing.T) {
 		t.Errorf("review: %v", err)
 	}
 	y.release(s)
-	y.equal("kept", y.Git("show", extraPrefix+"run/1/submodule-"+shortHash("lib")+":notes"), "work")
+	y.equal("kept", y.Git("show", extraPrefix+"run/1/submodule-"+git.Digest("lib")+":notes"), "work")
 
 	y.setup.Command = `printf x >>"$HOME/runs"; git submodule -q update --init`
 	for range 2 {

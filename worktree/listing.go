@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"coppice/worktree/internal/git"
+	"coppice/internal/git"
 )
 
 // listing is what a checkout of one commit must look like. It is never changed,

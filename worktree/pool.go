@@ -9,13 +9,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
+	"coppice/internal/disk"
+	"coppice/internal/git"
 	"coppice/internal/proc"
 	"coppice/worktree/internal/cow"
-	"coppice/worktree/internal/disk"
-	"coppice/worktree/internal/git"
 )
 
 // Lease asks for a slot.
@@ -43,7 +44,7 @@ type Lease struct {
 	// hold nothing that a confined model left. It is implied when Confine is nil.
 	TrustsFiles bool
 	// Apart keeps the slot from other tasks' unlanded work: it has no ignored file that one left,
-	// and git in its sandbox lacks the branches of Keep.
+	// and git in its sandbox lacks the branches that keep such work.
 	Apart bool
 	// Strategy must not come to Overlay if the slot is to outlast this process, or be used by programs that it did not start.
 	Strategy Strategy
@@ -64,7 +65,7 @@ func (l Lease) trustsFiles() bool { return l.TrustsFiles || l.Confine == nil }
 type Pool struct {
 	repo  *Repo
 	dir   string
-	owner string // "" for the daemon
+	name  string
 	procs *proc.Group
 	modes disk.Modes
 	// stampsHold says that the file system keeps names and modes well enough for a census.
@@ -86,10 +87,10 @@ type Pool struct {
 	trees map[string]*sharedTree
 }
 
-// NewPool returns the pool in dir, this repository's folder under the user's state
-// folder. Slots that were in use when the last daemon ended wait for Recover.
-func NewPool(repo *Repo, dir string, procs *proc.Group) (*Pool, error) {
-	p := &Pool{repo: repo, procs: procs, space: disk.Space, spacePoll: time.Second, sites: map[int]*site{}, trees: map[string]*sharedTree{}}
+// NewPool returns the pool in dir, a folder outside the checkout. Slots that were in use when its last process
+// ended wait for Recover. Pools of one repository need different names, and do not touch each other's slots.
+func NewPool(repo *Repo, dir, name string) (*Pool, error) {
+	p := &Pool{repo: repo, name: name, procs: repo.git().Processes(), space: disk.Space, spacePoll: time.Second, sites: map[int]*site{}, trees: map[string]*sharedTree{}}
 	if err := p.open(dir); err != nil {
 		return nil, fmt.Errorf("open the worktree pool: %w", explainFull(err))
 	}
@@ -113,7 +114,7 @@ func (p *Pool) open(dir string) (err error) {
 	p.images = openImageStore(filepath.Join(p.dir, imagesFolder))
 	entries, err := os.ReadDir(filepath.Join(p.dir, recordsFolder))
 	for _, entry := range entries {
-		s, ok := loadSite(filepath.Join(p.dir, entry.Name()), p.repo.CommonDir())
+		s, ok := loadSite(filepath.Join(p.dir, entry.Name()), p.repo.commonDir())
 		if !ok {
 			continue
 		}
@@ -173,12 +174,11 @@ func (p *Pool) acquire(ctx context.Context, l Lease, kind string) (_ *Slot, err 
 func (p *Pool) newSlot(site *site, l Lease) *Slot {
 	l.Env, l.Strategy = git.CleanEnv(l.Env), cmp.Or(l.Strategy, Reuse)
 	procs := p.procs.Subgroup()
-	repo := p.repo.WithEnv(l.Env)
-	repo.git = repo.git.WithLauncher(procs)
+	g := p.repo.git().WithEnv(l.Env).WithLauncher(procs)
 	if l.Confine != nil {
-		repo.git = repo.git.Wary()
+		g = g.Wary()
 	}
-	return &Slot{pool: p, site: site, lease: l, procs: procs, repo: repo}
+	return &Slot{pool: p, site: site, lease: l, procs: procs, repo: (*Repo)(&g)}
 }
 
 // pick returns the place in p.idle of the site that suits a lease best, or -1 for a new one.
@@ -270,7 +270,7 @@ func (p *Pool) remove(s *site) error {
 	if s.admin != "" && !disk.Exists(s.admin.Path("gitdir")) {
 		err = disk.Remove(string(s.admin))
 	}
-	for _, admin := range p.repo.git.Admins(p.lockReason()) {
+	for _, admin := range p.repo.git().Admins(p.lockReason()) {
 		if admin.WorkTree() == s.dir {
 			// Without its gitdir file, other git commands pass over what is left.
 			err = errors.Join(err, disk.Remove(admin.Path("gitdir"), string(admin)))
@@ -281,3 +281,6 @@ func (p *Pool) remove(s *site) error {
 	s.image, s.files, s.census = nil, nil, nil
 	return errors.Join(err, disk.Remove(s.record("")))
 }
+
+// lockReason marks the pool's slots among the repository's worktrees.
+func (p *Pool) lockReason() string { return strings.TrimSpace(lockReason + " " + p.name) }

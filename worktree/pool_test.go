@@ -18,9 +18,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"coppice/internal/disk"
 	"coppice/internal/gittest"
 	"coppice/internal/proc"
-	"coppice/worktree/internal/disk"
 )
 
 // yard is a user's repository with a pool.
@@ -29,7 +29,6 @@ type yard struct {
 	t     testing.TB
 	repo  *Repo
 	pool  *Pool
-	procs *proc.Group
 	setup Setup
 	pins  atomic.Int64
 }
@@ -43,11 +42,11 @@ func newYard(t *testing.T) *yard {
 
 func openYard(t testing.TB, user *gittest.Repo, poolDir string) *yard {
 	t.Helper()
-	y := &yard{Repo: user, t: t, procs: proc.NewGroup(poolDir)}
+	y := &yard{Repo: user, t: t}
 	var err error
-	y.repo, err = Open(t.Context(), user.Dir, user.Env, y.procs)
+	y.repo, err = Open(t.Context(), user.Dir, user.Env)
 	y.ok(err)
-	y.pool, err = NewPool(y.repo, poolDir, y.procs)
+	y.pool, err = NewPool(y.repo, poolDir, "")
 	y.ok(err)
 	y.pool.space = func(string) (uint64, uint64, error) { return 1, 1, nil }
 	t.Cleanup(func() {

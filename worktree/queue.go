@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"coppice/worktree/internal/git"
+	"coppice/internal/git"
 )
 
 // errWithdrawn ends the work on a stack that holds a withdrawn change.
@@ -62,7 +62,7 @@ func NewQueue(ctx context.Context, pool *Pool, dir string, events QueueEvents) (
 	repo := pool.repo
 	q := &Queue{
 		repo: repo, pool: pool, events: events, pause: 500 * time.Millisecond,
-		lander:   &lander{dir: filepath.Join(dir, "landings"), at: repo.at, slots: pool.dir},
+		lander:   &lander{dir: filepath.Join(dir, "landings"), slots: pool.dir},
 		logs:     &gateLogs{dir: filepath.Join(dir, "gates")},
 		verdicts: &gateMemory{},
 		entries:  map[string]*entry{}, lanes: map[Target]*lane{},
@@ -71,7 +71,7 @@ func NewQueue(ctx context.Context, pool *Pool, dir string, events QueueEvents) (
 	if err := errors.Join(os.MkdirAll(q.lander.dir, 0o700), os.MkdirAll(q.logs.dir, 0o700)); err != nil {
 		return nil, fmt.Errorf("open merge queue: %w", err)
 	}
-	for _, problem := range q.lander.recover(ctx, repo.git) {
+	for _, problem := range q.lander.recover(ctx, repo.git()) {
 		q.report(nil, Progress{Kind: Note, Text: problem.Error()})
 	}
 	if stale, err := repo.Pins(ctx, stackPins); err == nil {

@@ -109,7 +109,7 @@ func (p *prospect) add(entries []*entry, ended <-chan struct{}) {
 
 func (p *prospect) startGate() {
 	var err error
-	if p.stack.edits, err = p.user.git.Edits(p.ctx, p.tip, p.stack.top().commit); err != nil {
+	if p.stack.edits, err = p.user.git().Edits(p.ctx, p.tip, p.stack.top().commit); err != nil {
 		return
 	}
 	// The entries' layers stay the lane's, so the trial is made here.

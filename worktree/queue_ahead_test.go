@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"coppice/worktree/internal/disk"
+	"coppice/internal/disk"
 )
 
 // steppedGate says which files it has, waits to be let go, and fails on a file named bad.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"coppice/internal/git"
 	"coppice/worktree/internal/culprit"
-	"coppice/worktree/internal/git"
 )
 
 // errBlocked ends a batch whose target cannot move at all for now.
@@ -38,13 +38,13 @@ type batch struct {
 func newBatch(l *lane, entries []*entry) *batch {
 	gate := entries[0].Gate
 	return &batch{
-		lane: l, entries: entries, gate: gate, user: l.repo.WithEnv(gate.Env),
+		lane: l, entries: entries, gate: gate, user: l.repo.withEnv(gate.Env),
 		started: time.Now(), redLogs: map[string]string{},
 	}
 }
 
 func (b *batch) settle() (err error) {
-	if err := b.user.Fetch(b.ctx, b.target); err != nil {
+	if err := b.user.git().Fetch(b.ctx, b.target.Remote, b.target.Branch); err != nil {
 		return err
 	}
 	if b.tip, err = b.user.Tip(b.ctx, b.target); err != nil {
@@ -92,11 +92,11 @@ func (b *batch) checkTip() error {
 }
 
 func (b *batch) testAndLand(s *stack, fresh bool) (green bool, err error) {
-	if s.edits, err = b.user.git.Edits(b.ctx, b.tip, s.top().commit); err != nil {
+	if s.edits, err = b.user.git().Edits(b.ctx, b.tip, s.top().commit); err != nil {
 		return false, err
 	}
 	if slices.ContainsFunc(s.entries, (*entry).blocked) && b.target.Remote == "" {
-		if err := b.lander.check(b.ctx, b.user.git, b.target.Branch, s.edits); err != nil {
+		if err := b.lander.check(b.ctx, b.user.git(), b.target.Branch, s.edits); err != nil {
 			return false, err
 		}
 	}

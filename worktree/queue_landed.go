@@ -1,6 +1,9 @@
 package worktree
 
-import "fmt"
+import (
+	"fmt"
+	"maps"
+)
 
 // withoutLanded decides the changes whose trailers are on the target already,
 // and returns those that are known not to be there.
@@ -40,12 +43,8 @@ func (l landedChanges) find(e *entry) (string, error) {
 	if l.commits[id] != "" || l.searched[base] {
 		return l.commits[id], nil
 	}
-	log, err := l.user.git.Log(l.ctx, l.tip, "^"+base)
-	for _, commit := range log {
-		for _, landed := range changeTrailers(commit.Message) {
-			l.commits[landed] = commit.ID
-		}
-	}
+	landed, err := l.user.git().Landed(l.ctx, base, l.tip)
+	maps.Copy(l.commits, landed)
 	l.searched[base] = err == nil
 	return l.commits[id], err
 }

@@ -1,13 +1,11 @@
 package worktree
 
 import (
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
-	"coppice/worktree/internal/git"
+	"coppice/internal/git"
 )
 
 const (
@@ -100,7 +98,7 @@ func (l *lane) settle(entries []*entry) {
 	if err != nil {
 		l.dropAhead()
 	}
-	remote, unreachable := errors.AsType[*RemoteError](err)
+	remote, unreachable := errors.AsType[*git.RemoteError](err)
 	switch {
 	case err == nil, l.ctx.Err() != nil, errors.Is(err, errWithdrawn), errors.Is(err, errBlocked), errors.Is(err, git.ErrMoved):
 	case unreachable:
@@ -165,13 +163,4 @@ func (l *lane) pin(commit string) error {
 	return nil
 }
 
-func (l *lane) pinName() string { return stackPins + digest(l.target.Remote, l.target.Branch) }
-
-// digest makes a name that is safe for a ref or a file out of any text.
-func digest(parts ...string) string {
-	hash := sha256.New()
-	for _, part := range parts {
-		fmt.Fprintf(hash, "%d:%s", len(part), part)
-	}
-	return fmt.Sprintf("%x", hash.Sum(nil)[:12])
-}
+func (l *lane) pinName() string { return stackPins + git.Digest(l.target.Remote, l.target.Branch) }

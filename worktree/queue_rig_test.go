@@ -12,13 +12,11 @@ import (
 	"time"
 
 	"coppice/internal/gittest"
-	"coppice/internal/proc"
 )
 
 type fileSet = map[string]string
 
-// deleted, as a file's content, removes it.
-const deleted = "\x00"
+const deleted = gittest.Deleted
 
 // queueRig is a queue on a real repository, and all that it has reported.
 type queueRig struct {
@@ -45,12 +43,11 @@ func openQueueRig(t testing.TB, user *gittest.Repo, gate string) *queueRig {
 	t.Helper()
 	r := &queueRig{Repo: user, t: t, side: t.TempDir(), target: Target{Branch: "main"}, outcomes: map[string]Outcome{}}
 	r.gate = Gate{Command: gate, Env: append(slices.Clone(user.Env), "SIDE="+r.side), Strategy: testStrategy()}
-	procs := proc.NewGroup("queue " + r.side)
 	var err error
-	if r.repo, err = Open(t.Context(), user.Dir, user.Env, procs); err != nil {
+	if r.repo, err = Open(t.Context(), user.Dir, user.Env); err != nil {
 		t.Fatal(err)
 	}
-	if r.pool, err = NewPool(r.repo, t.TempDir(), procs); err != nil {
+	if r.pool, err = NewPool(r.repo, t.TempDir(), ""); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(r.repo.Close)
@@ -64,7 +61,7 @@ func (r *queueRig) restart() {
 	if r.queue != nil {
 		r.queue.Close()
 	}
-	queue, err := NewQueue(r.t.Context(), r.pool, filepath.Join(r.repo.CommonDir(), "coppice", "queue"), QueueEvents{
+	queue, err := NewQueue(r.t.Context(), r.pool, filepath.Join(r.repo.commonDir(), "coppice", "queue"), QueueEvents{
 		Decided: func(outcomes []Outcome) {
 			r.mu.Lock()
 			defer r.mu.Unlock()
@@ -92,26 +89,8 @@ func (r *queueRig) restart() {
 func (r *queueRig) changes(sets ...fileSet) []Submission {
 	r.t.Helper()
 	base := r.Git("rev-parse", "main")
-	var script strings.Builder
-	for i, files := range sets {
-		fmt.Fprintf(&script, "commit refs/coppice/test/%d\nmark :1\ncommitter A <a@b> 1 +0000\ndata 0\nfrom %s\n", r.made+i, base)
-		for file, content := range files {
-			if content == deleted {
-				fmt.Fprintf(&script, "D %s\n", gitQuote(file))
-			}
-		}
-		for file, content := range files {
-			if commit, ok := strings.CutPrefix(content, "submodule "); ok {
-				fmt.Fprintf(&script, "M 160000 %s %s\n", commit, file)
-			} else if content != deleted {
-				fmt.Fprintf(&script, "M 100644 inline %s\ndata %d\n%s\n", gitQuote(file), len(content), content)
-			}
-		}
-		script.WriteString("\nget-mark :1\n")
-	}
-	r.At(r.side).Write("script", script.String())
 	var submissions []Submission
-	for commit := range strings.FieldsSeq(r.Sh("git fast-import --quiet <" + r.side + "/script")) {
+	for _, commit := range r.CommitsOn(base, sets...) {
 		id := "c" + strconv.Itoa(r.made)
 		r.made++
 		submissions = append(submissions, Submission{
@@ -120,10 +99,6 @@ func (r *queueRig) changes(sets ...fileSet) []Submission {
 		})
 	}
 	return submissions
-}
-
-func gitQuote(file string) string {
-	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(file) + `"`
 }
 
 func (r *queueRig) submit(sets ...fileSet) []Submission {

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -154,5 +155,38 @@ func BenchmarkQueue(b *testing.B) {
 				r.expect(s, Landed)
 			}
 		})
+	}
+}
+
+func TestRehearsalBlamesAndLandsNothing(t *testing.T) {
+	t.Parallel()
+	r := newQueueRig(t, `! test -e bad && ! { test -e rename && test -e call && echo undefined; }`, fileSet{"f": "f\n"})
+	rehearse := func(sets ...fileSet) string {
+		var changes []Change
+		for _, s := range r.changes(sets...) {
+			changes = append(changes, s.Change)
+		}
+		tip := r.Git("rev-parse", "main")
+		got, err := r.queue.Rehearse(t.Context(), r.target, r.gate, changes)
+		if err != nil {
+			t.Fatal(err)
+		}
+		r.expectSh("git rev-parse main; git for-each-ref refs/coppice/queue", tip)
+		text := fmt.Sprint(got.Conflicted)
+		for _, failure := range got.Failures {
+			text += fmt.Sprint(failure.Changes, strings.Contains(failure.Detail, "undefined"))
+		}
+		return text
+	}
+	got := rehearse(fileSet{"f": "a\n"}, fileSet{"f": "b\n"}, fileSet{"rename": "1"}, fileSet{"bad": "2"}, fileSet{"call": "3"})
+	if want := "map[1:[f]][3] false[2 4] true"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	if got := rehearse(fileSet{"f": "a\n"}, fileSet{"call": "3"}); got != "map[]" {
+		t.Errorf("a green set gave %s", got)
+	}
+	r.Commit("Break", fileSet{"bad": "2"})
+	if got := rehearse(fileSet{"f": "a\n"}); got != "map[][] false" {
+		t.Errorf("a red target gave %s", got)
 	}
 }

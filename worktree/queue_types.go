@@ -5,13 +5,6 @@ import (
 	"time"
 )
 
-// Target is a branch that changes land on.
-type Target struct {
-	Branch string `json:"branch"`
-	// Remote is where landings are pushed, or "" to land on the local branch.
-	Remote string `json:"remote,omitempty"`
-}
-
 // Regenerate names files that are rebuilt by a command when they conflict.
 type Regenerate struct {
 	// Paths are doublestar patterns. One without a slash matches at any depth.

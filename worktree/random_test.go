@@ -17,9 +17,9 @@ import (
 	"testing"
 	"time"
 
+	"coppice/internal/disk"
+	"coppice/internal/git"
 	"coppice/internal/gittest"
-	"coppice/worktree/internal/disk"
-	"coppice/worktree/internal/git"
 )
 
 var (
@@ -178,7 +178,7 @@ func TestRandomEditsAreStagedAsGitWould(t *testing.T) {
 func (y *yard) editAtRandom(s *Slot, r *rand.Rand) (c Change, tookShortCut bool) {
 	ctx := y.t.Context()
 	tree := func(c Change) string {
-		tree, err := s.repo.git.TreeOf(ctx, cmp.Or(c.Commit, s.Base()))
+		tree, err := s.repo.git().TreeOf(ctx, cmp.Or(c.Commit, s.Base()))
 		y.ok(err)
 		return tree
 	}

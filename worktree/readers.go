@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"coppice/worktree/internal/disk"
-	"coppice/worktree/internal/git"
+	"coppice/internal/disk"
+	"coppice/internal/git"
 )
 
 // guestsFolder holds, among a site's records, those of each reader.
@@ -29,11 +29,11 @@ type sharedTree struct {
 
 func (p *Pool) join(ctx context.Context, l Lease) (_ *Slot, err error) {
 	if !git.IsID(l.Commit) {
-		if l.Commit, err = p.repo.Resolve(ctx, l.Commit); err != nil {
+		if l.Commit, err = p.repo.git().Here().Resolve(ctx, l.Commit); err != nil {
 			return nil, err
 		}
 	}
-	key := digest(l.Commit, fmt.Sprintf("%q %q %q", l.Setup, l.Strategy, newCone(l.Paths)))
+	key := git.Digest(l.Commit, fmt.Sprintf("%q %q %q", l.Setup, l.Strategy, newCone(l.Paths)))
 	p.mu.Lock()
 	t, second := p.trees[key]
 	if !second {

@@ -10,9 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"coppice/internal/disk"
+	"coppice/internal/git"
 	"coppice/worktree/internal/cow"
-	"coppice/worktree/internal/disk"
-	"coppice/worktree/internal/git"
 )
 
 // Recover pins the work in the slots that a dead daemon held or that were set
@@ -24,7 +24,7 @@ func (p *Pool) Recover(ctx context.Context) (problems []error) {
 			problems = append(problems, fmt.Errorf("recover worktree: %w", err))
 		}
 	}
-	for _, admin := range p.repo.git.Admins(p.lockReason()) {
+	for _, admin := range p.repo.git().Admins(p.lockReason()) {
 		if dir := admin.WorkTree(); filepath.Dir(dir) != p.dir {
 			if err := p.disown(ctx, admin); err != nil {
 				problems = append(problems, fmt.Errorf("recover worktree from before the repository moved: %w", err))
@@ -65,7 +65,7 @@ func (p *Pool) recoverSite(ctx context.Context, site *site) error {
 	}
 	var base *listing
 	if err == nil {
-		base, err = p.listings.get(ctx, p.repo.git, record.Base)
+		base, err = p.listings.get(ctx, p.repo.git(), record.Base)
 	}
 	if mountErr := site.mount(); mountErr != nil {
 		err = errors.Join(err, fmt.Errorf("%w; what was written there is in %s", mountErr, site.record(upperFolder)))
@@ -77,7 +77,7 @@ func (p *Pool) recoverSite(ctx context.Context, site *site) error {
 		p.giveBack(site, err)
 		return fmt.Errorf("the files stay in %s: %w", site.dir, err)
 	}
-	lease := Lease{Env: p.repo.git.Env()}
+	lease := Lease{Env: p.repo.git().Env()}
 	if site.state.Exposed {
 		lease.Confine = &Confinement{}
 	}
@@ -99,7 +99,7 @@ func (p *Pool) recoverSite(ctx context.Context, site *site) error {
 // the slot is the original's and is not touched. In a moved one its work is pinned first.
 func (p *Pool) disown(ctx context.Context, admin git.Admin) error {
 	dir := admin.WorkTree()
-	site, ok := loadSite(dir, p.repo.CommonDir())
+	site, ok := loadSite(dir, p.repo.commonDir())
 	if !ok || site.admin != admin {
 		return disk.Remove(string(admin))
 	}
@@ -107,7 +107,7 @@ func (p *Pool) disown(ctx context.Context, admin git.Admin) error {
 	if original != admin && original.WorkTree() == dir && !disk.Same(string(original), string(admin)) {
 		return disk.Remove(string(admin))
 	}
-	old := &Pool{repo: p.repo, dir: filepath.Dir(dir), owner: p.owner, procs: p.procs, modes: p.modes}
+	old := &Pool{repo: p.repo, dir: filepath.Dir(dir), name: p.name, procs: p.procs, modes: p.modes}
 	old.images = openImageStore(filepath.Join(old.dir, imagesFolder))
 	site.image = old.images.use(site.state.Image)
 	if err := old.recoverSite(ctx, site); err != nil {

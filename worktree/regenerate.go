@@ -13,8 +13,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"coppice/internal/git"
 	"coppice/internal/proc"
-	"coppice/worktree/internal/git"
 )
 
 // conflictError is a conflict that stands. detail says why regenerating did not help, if it was tried.
@@ -141,7 +141,7 @@ func (r rebuild) writeDrafts(ctx context.Context, dir string, d draft) error {
 		}
 		if d == bothSides {
 			content = conflictHunk.ReplaceAll(content, []byte("$1$2"))
-		} else if content, err = r.user.ReadFile(ctx, r.parent, file); errors.Is(err, ErrNotFound) {
+		} else if content, err = r.user.git().ReadFile(ctx, r.parent, file); errors.Is(err, ErrNotFound) {
 			continue
 		} else if err != nil {
 			return err
@@ -156,7 +156,7 @@ func (r rebuild) writeDrafts(ctx context.Context, dir string, d draft) error {
 // take returns the merged tree with the files that the rules cover as they are in result.
 func (r rebuild) take(ctx context.Context, result string, d draft) (string, error) {
 	for _, file := range r.merged.Conflicts {
-		content, err := r.user.ReadFile(ctx, result, file)
+		content, err := r.user.git().ReadFile(ctx, result, file)
 		if err != nil && !errors.Is(err, ErrNotFound) {
 			return "", err
 		}
@@ -167,13 +167,18 @@ func (r rebuild) take(ctx context.Context, result string, d draft) (string, erro
 			continue
 		}
 		// To keep the draft as it is would be to pick a side.
-		if drafted, _ := r.user.ReadFile(ctx, r.parent, file); bytes.Equal(content, drafted) {
+		if drafted, _ := r.user.git().ReadFile(ctx, r.parent, file); bytes.Equal(content, drafted) {
 			return "", &conflictError{detail: "the regenerate command did not rebuild " + file}
 		}
 	}
-	edits, err := r.user.git.Edits(ctx, r.merged.Tree, result)
+	edits, err := r.user.git().Edits(ctx, r.merged.Tree, result)
 	if err != nil {
 		return "", err
 	}
-	return r.user.git.TreeWith(ctx, r.merged.Tree, slices.DeleteFunc(edits, func(edit git.Edit) bool { return !r.covers(edit.Path) }))
+	return r.user.git().TreeWith(ctx, r.merged.Tree, slices.DeleteFunc(edits, func(edit git.Edit) bool { return !r.covers(edit.Path) }))
+}
+
+// Rebuilds reports whether the queue regenerates a file when it conflicts.
+func (g Gate) Rebuilds(file string) bool {
+	return slices.ContainsFunc(g.Regenerate, func(rule Regenerate) bool { return rule.matches(file) })
 }

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"coppice/internal/git"
 	"coppice/worktree/internal/culprit"
-	"coppice/worktree/internal/git"
 )
 
 // Rehearsal is what the gate made of changes together. They are named by their place among those given.
@@ -35,7 +35,7 @@ func (q *Queue) Rehearse(ctx context.Context, target Target, gate Gate, changes 
 	r := &rehearsal{Rehearsal: Rehearsal{Conflicted: map[int][]string{}}, runs: map[string]gateRun{}}
 	aside := &Queue{repo: q.repo, pool: q.pool, logs: q.logs, ctx: ctx}
 	aside.vacated = sync.NewCond(&aside.mu)
-	r.batch = &batch{lane: &lane{Queue: aside, target: target}, gate: gate, user: q.repo.WithEnv(gate.Env)}
+	r.batch = &batch{lane: &lane{Queue: aside, target: target}, gate: gate, user: q.repo.withEnv(gate.Env)}
 	var err error
 	if r.tip, err = r.user.Tip(ctx, target); err != nil {
 		return Rehearsal{}, fmt.Errorf("read the target: %w", err)
@@ -62,7 +62,7 @@ func (r *rehearsal) hold(pin string, changes []Change) error {
 	for _, c := range changes {
 		parents = append(parents, c.Commit)
 	}
-	holder, err := r.user.git.CommitTree(r.ctx, git.NewCommit{Tree: r.tip + "^{tree}", Parents: parents, Message: "Keep changes under test"})
+	holder, err := r.user.git().CommitTree(r.ctx, git.NewCommit{Tree: r.tip + "^{tree}", Parents: parents, Message: "Keep changes under test"})
 	if err != nil {
 		return err
 	}
@@ -146,14 +146,14 @@ func (r *rehearsal) fails(set []int) (failed bool, err error) {
 // changedIn lists what commit changes. For the tip alone it is, as in the queue, those of the entries' paths that it has.
 func (r *rehearsal) changedIn(commit string) (paths []string, err error) {
 	if commit != r.tip {
-		return r.user.git.ChangedPaths(r.ctx, r.tip, commit)
+		return r.user.git().ChangedPaths(r.ctx, r.tip, commit)
 	}
 	for _, e := range r.entries {
 		edits, err := r.editsOf(e)
 		if err != nil {
 			return nil, err
 		}
-		paths = append(paths, editedPaths(slices.DeleteFunc(slices.Clone(edits), func(e git.Edit) bool { return e.Old == git.Entry{} }))...)
+		paths = append(paths, git.Paths(slices.DeleteFunc(slices.Clone(edits), func(e git.Edit) bool { return e.Old == git.Entry{} }))...)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(paths))), nil
 }

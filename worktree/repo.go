@@ -1,83 +1,63 @@
-// Package worktree is Coppice's use of git: a pool of reused worktrees, the
-// pins that keep what tasks leave in them, and the merge queue that lands it.
+// Package worktree runs work on a git repository without touching the user's checkout, and lands what passes a test.
+//
+// A [Pool] lends out reused worktrees. Whatever is left in a [Slot] becomes one [Change], pinned under a ref, also
+// after a crash. A [Queue] stacks changes on their [Target], runs a [Gate] on the stack, finds those that fail it,
+// and moves the branch to a tree that passed.
 package worktree
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"maps"
-	"slices"
+	"crypto/rand"
 
+	"coppice/internal/git"
 	"coppice/internal/proc"
-	"coppice/worktree/internal/git"
 )
 
-// ErrNotFound is returned for a revision or a file that does not exist.
+// ErrNotFound is returned for a branch or a lease that does not exist.
 var ErrNotFound = git.ErrNotFound
 
 // Repo is the user's repository. It is safe for concurrent use.
-type Repo struct {
-	git git.Repo // on the common directory
-	at  git.Location
-}
+type Repo git.Repo
 
-// Open finds the repository that holds dir. GIT_DIR and its kin in env are
-// ignored, here and for every command in a slot.
-func Open(ctx context.Context, dir string, env []string, procs *proc.Group) (*Repo, error) {
-	g, at, err := git.Open(ctx, dir, env, procs)
+// Open finds the repository that holds dir. env is for git; GIT_DIR and its kin in it are ignored.
+func Open(ctx context.Context, dir string, env []string) (*Repo, error) {
+	g, err := git.Open(ctx, dir, env, proc.NewGroup(rand.Text()))
 	if err != nil {
 		return nil, err
 	}
-	r := &Repo{git: g, at: at}
-	if _, err = r.Resolve(ctx, "HEAD"); errors.Is(err, ErrNotFound) {
-		// HEAD may name a branch that was never made, as in many bare repositories.
-		var branches []string
-		if branches, err = r.Branches(ctx); err == nil && len(branches) == 0 {
-			err = errors.New("the repository has no commit yet; make a first one")
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	return r, nil
+	return (*Repo)(&g), nil
 }
 
-// WithEnv returns the same repository and caches, with a run's environment.
-func (r *Repo) WithEnv(env []string) *Repo {
-	with := *r
-	with.git = r.git.WithEnv(env)
-	return &with
+// Close frees the repository's caches and idle git processes.
+func (r *Repo) Close() { r.git().Close() }
+
+func (r *Repo) git() git.Repo { return git.Repo(*r) }
+
+func (r *Repo) commonDir() string { return r.git().Location().CommonDir }
+
+func (r *Repo) withEnv(env []string) *Repo { return new(Repo(r.git().WithEnv(env))) }
+
+// Change is a piece of work: the tree of Commit, to be merged against Base,
+// from which Commit descends. The zero Change is no work.
+type Change struct {
+	Commit string `json:"commit"`
+	Base   string `json:"base"`
 }
 
-// CommonDir returns the git directory that all worktrees share: absolute, with symlinks resolved.
-func (r *Repo) CommonDir() string { return r.at.CommonDir }
+// IsZero reports whether there is no work.
+func (c Change) IsZero() bool { return c == Change{} }
 
-// Root returns the top of the checkout where Open was called, or "" if there is none.
-func (r *Repo) Root() string { return r.at.Root }
-
-// Close frees the caches of r and of what WithEnv returned.
-func (r *Repo) Close() { r.git.Close() }
-
-// here is git as seen from where Open was called, which gives HEAD its meaning.
-func (r *Repo) here() git.Repo { return r.git.Checkout(r.at.GitDir, "").Repo }
-
-// Resolve returns the commit that revision names, or ErrNotFound.
-func (r *Repo) Resolve(ctx context.Context, revision string) (string, error) {
-	return r.here().Resolve(ctx, revision)
+// Target is a branch that changes land on.
+type Target struct {
+	Branch string `json:"branch"`
+	// Remote is where landings are pushed, or "" to land on the local branch.
+	Remote string `json:"remote,omitempty"`
 }
 
-// TrackedPaths lists the files of a commit, sorted. Submodules are not files.
-func (r *Repo) TrackedPaths(ctx context.Context, commit string) ([]string, error) {
-	files, err := r.git.Files(ctx, commit)
-	if err != nil {
-		return nil, fmt.Errorf("list tracked files: %w", err)
-	}
-	maps.DeleteFunc(files, func(_ string, entry git.Entry) bool { return entry.IsSubmodule() })
-	return slices.Sorted(maps.Keys(files)), nil
-}
+func (t Target) ref() string { return git.TipRef(t.Remote, t.Branch) }
 
-// ReadFile returns a file of a commit as git stores it, or ErrNotFound.
-func (r *Repo) ReadFile(ctx context.Context, commit, path string) ([]byte, error) {
-	return r.git.ReadFile(ctx, commit, path)
+// Tip returns the commit of the local branch, or the last known one of the
+// remote's, or ErrNotFound. It uses no network, and mostly no process.
+func (r *Repo) Tip(ctx context.Context, t Target) (string, error) {
+	return r.git().ReadRef(ctx, t.ref())
 }

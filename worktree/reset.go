@@ -7,19 +7,19 @@ import (
 	"path"
 	"path/filepath"
 
-	"coppice/worktree/internal/disk"
-	"coppice/worktree/internal/git"
+	"coppice/internal/disk"
+	"coppice/internal/git"
 )
 
 // prepare makes the slot a clean checkout of commit. A slot that cannot
 // be reset is made anew: it is idle, so only its caches are lost.
 func (s *Slot) prepare(ctx context.Context, commit string, anew bool) (err error) {
 	if !git.IsID(commit) {
-		if commit, err = s.repo.Resolve(ctx, commit); err != nil {
+		if commit, err = s.repo.git().Here().Resolve(ctx, commit); err != nil {
 			return err
 		}
 	}
-	want, err := s.pool.listings.get(ctx, s.repo.git, commit)
+	want, err := s.pool.listings.get(ctx, s.repo.git(), commit)
 	if err != nil {
 		return err
 	}
@@ -81,13 +81,13 @@ func (s *Slot) create(ctx context.Context, want *listing) (err error) {
 		return err
 	}
 	s.pool.registry.Lock()
-	s.site.admin, err = s.repo.git.AddWorktree(ctx, s.Dir(), want.commit, s.pool.lockReason())
+	s.site.admin, err = s.repo.git().AddWorktree(ctx, s.Dir(), want.commit, s.pool.lockReason())
 	s.pool.registry.Unlock()
 	if err != nil {
 		return err
 	}
 	s.isNew, s.site.state = true, siteState{
-		CommonDir: s.repo.CommonDir(), Admin: filepath.Base(string(s.site.admin)),
+		CommonDir: s.repo.commonDir(), Admin: filepath.Base(string(s.site.admin)),
 		Strategy: s.lease.Strategy, Paths: newCone(s.lease.Paths),
 	}
 	if s.lease.Strategy != Reuse {
@@ -127,7 +127,7 @@ func (s *Slot) reset(ctx context.Context, want *listing) error {
 }
 
 func (s *Slot) forgetGit(ctx context.Context) error {
-	return s.repo.git.Checkout(string(s.site.admin), "").Forget(ctx, s.Base())
+	return s.repo.git().Checkout(string(s.site.admin), "").Forget(ctx, s.Base())
 }
 
 // resetAll has git look at every file.

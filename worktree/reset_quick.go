@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"coppice/internal/disk"
+	"coppice/internal/git"
 	"coppice/internal/proc"
-	"coppice/worktree/internal/disk"
-	"coppice/worktree/internal/git"
 )
 
 // survey looks only where a change can be: in an overlay, that is the upper layer.
@@ -35,7 +35,7 @@ func (s *Slot) takeCensus() {
 }
 
 func (s *Slot) outsideRules() [3]disk.Stamp {
-	info, home := filepath.Join(s.repo.CommonDir(), "info"), proc.Getenv(s.lease.Env, "HOME")
+	info, home := filepath.Join(s.repo.commonDir(), "info"), proc.Getenv(s.lease.Env, "HOME")
 	return [3]disk.Stamp{
 		disk.StampOf(info + "/exclude"), disk.StampOf(info + "/attributes"),
 		disk.StampOf(cmp.Or(proc.Getenv(s.lease.Env, "XDG_CONFIG_HOME"), home+"/.config") + "/git/ignore"),
@@ -49,7 +49,7 @@ func (s *Slot) changes(ctx context.Context) (disk.Changes, error) {
 	}
 	_, changes, err := s.site.survey().Take(s.site.census)
 	// A file that a move added, and that the task then deleted, is as the census has it.
-	moved, movedErr := s.repo.git.ChangedPaths(ctx, s.site.counted, s.site.files.commit)
+	moved, movedErr := s.repo.git().ChangedPaths(ctx, s.site.counted, s.site.files.commit)
 	changes.Touched = append(changes.Touched, moved...)
 	// An overlay's census lacks the files below it, so it cannot tell that a new folder has taken the place of one.
 	for _, dir := range changes.Closed {
@@ -69,7 +69,7 @@ func (s *Slot) resetTouched(ctx context.Context, want *listing) error {
 	if s.site.census == nil || len(s.site.state.Paths) > 0 || disk.StampOf(index) != s.site.ourIndex {
 		return errUnusual
 	}
-	moves, err := s.repo.git.Edits(ctx, was.commit, want.commit)
+	moves, err := s.repo.git().Edits(ctx, was.commit, want.commit)
 	if err != nil || slices.ContainsFunc(moves, func(e git.Edit) bool { return steersGit(e.Path) || e.Old.IsSubmodule() || e.New.IsSubmodule() }) {
 		return errUnusual
 	}
@@ -81,7 +81,7 @@ func (s *Slot) resetTouched(ctx context.Context, want *listing) error {
 	if err := ours.CleanAmong(ctx, strays); err != nil {
 		return err
 	}
-	if err := rewrite(ctx, ours, was, want, editedPaths(moves), missing); err != nil {
+	if err := rewrite(ctx, ours, was, want, git.Paths(moves), missing); err != nil {
 		return err
 	}
 	return errors.Join(disk.CopyIndex(index, s.site.admin.Path("index")), s.checkout("").PutHead(ctx, want.commit))

@@ -5,26 +5,23 @@ import (
 	"context"
 	"fmt"
 
+	"coppice/internal/disk"
 	"coppice/worktree/internal/cow"
-	"coppice/worktree/internal/disk"
 )
 
-// IsVeiled reports whether dir is a slot whose overlay this process cannot see, since it was mounted in a namespace.
-func (r *Repo) IsVeiled(dir string) bool {
-	s, ok := loadSite(dir, r.CommonDir())
-	return ok && s.state.Strategy == Overlay && !cow.IsMounted(dir)
-}
-
-// Reveal fills a veiled slot's folder, as this process sees it, with a copy of a
-// snapshot of that slot. It writes only the files that differ from the last copy.
-func (r *Repo) Reveal(ctx context.Context, dir string, snapshot Change) error {
-	if !r.IsVeiled(dir) {
-		return fmt.Errorf("%s is not an overlay in another namespace", dir)
+// Reveal lets other programs see the files of the slot in dir. If that is an overlay in another namespace, it
+// fills the folder, as this process sees it, with a copy of a snapshot. It writes only what differs from the last copy.
+func (r *Repo) Reveal(ctx context.Context, dir string, takeSnapshot func() (Change, error)) error {
+	s, ok := loadSite(dir, r.commonDir())
+	if !ok || s.state.Strategy != Overlay || cow.IsMounted(dir) {
+		return nil
 	}
-	s, _ := loadSite(dir, r.CommonDir())
-	copied := r.git.Checkout(string(s.admin), dir).WithIndex(s.record("copy.index"))
-	err := disk.EnsureFolder(dir)
-	if err == nil {
+	snapshot, err := takeSnapshot()
+	if err != nil {
+		return err
+	}
+	copied := r.git().Checkout(string(s.admin), dir).WithIndex(s.record("copy.index"))
+	if err = disk.EnsureFolder(dir); err == nil {
 		err = copied.ForceFiles(ctx, cmp.Or(snapshot.Commit, "HEAD"))
 	}
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 	"regexp"
 	"strings"
 
-	"coppice/worktree/internal/git"
+	"coppice/internal/git"
 )
 
 // Rejection says why work goes back to its author.
@@ -106,7 +106,7 @@ func (s *Slot) addedMarkers(ctx context.Context, w work) (paths []string, err er
 		}
 		var old []byte
 		if e.Old != (git.Entry{}) {
-			old, _ = s.repo.git.ReadFile(ctx, w.history.base, e.Path) // a submodule has no content
+			old, _ = s.repo.git().ReadFile(ctx, w.history.base, e.Path) // a submodule has no content
 		}
 		if countMarkers(content, size) > countMarkers(old, size) {
 			paths = append(paths, e.Path)
@@ -126,7 +126,7 @@ func (s *Slot) readText(ctx context.Context, w work, path string) (content []byt
 	case statErr == nil && len(w.history.leftBehind) == 0:
 		content, err = os.ReadFile(file)
 	default:
-		content, err = s.repo.git.ReadFile(ctx, w.tree, path)
+		content, err = s.repo.git().ReadFile(ctx, w.tree, path)
 	}
 	if bytes.IndexByte(content, 0) >= 0 {
 		return nil, err

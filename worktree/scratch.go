@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"coppice/worktree/internal/disk"
+	"coppice/internal/disk"
 )
 
 // Scratch runs f, and then puts the slot's files, ignored ones aside, back as they

@@ -13,9 +13,9 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"coppice/internal/disk"
+	"coppice/internal/git"
 	"coppice/internal/proc"
-	"coppice/worktree/internal/disk"
-	"coppice/worktree/internal/git"
 )
 
 // Setup is a command that readies a slot. It runs once for each new slot, and
@@ -61,7 +61,7 @@ func (s *Slot) expireSetup(ctx context.Context) error {
 	if last.Command == "" {
 		return nil
 	}
-	edits, err := s.repo.git.Edits(ctx, last.Commit, s.Base())
+	edits, err := s.repo.git().Edits(ctx, last.Commit, s.Base())
 	outdated := slices.ContainsFunc(edits, func(e git.Edit) bool { return s.lease.Setup.reads(e.Path) || last.edited(e.Path) })
 	removed := slices.ContainsFunc(last.Ignored, func(file string) bool { return !disk.Exists(filepath.Join(s.Dir(), file)) })
 	if err != nil || last.Outdated || outdated || removed || last.Command != s.lease.Setup.Command || len(last.Submodules) > 0 {

@@ -9,9 +9,9 @@ import (
 	"regexp"
 	"slices"
 
+	"coppice/internal/disk"
+	"coppice/internal/git"
 	"coppice/worktree/internal/cow"
-	"coppice/worktree/internal/disk"
-	"coppice/worktree/internal/git"
 )
 
 // perSlot matches what shows that a setup means to do something else in each slot.
@@ -114,7 +114,7 @@ func (s *Slot) takeSetup(ctx context.Context, share func() error) error {
 // Python environment, for one, names its own. A setup that made nothing here did its work elsewhere.
 func (s *Slot) setupIsPortable() bool {
 	made := s.site.state.Setup
-	paths := slices.Concat(made.Ignored, editedPaths(slices.DeleteFunc(slices.Clone(made.Edits), func(e git.Edit) bool { return e.New == git.Entry{} })))
+	paths := slices.Concat(made.Ignored, git.Paths(slices.DeleteFunc(slices.Clone(made.Edits), func(e git.Edit) bool { return e.New == git.Entry{} })))
 	fetched, _ := fs.Glob(os.DirFS(s.site.modules()), "*/modules") // the pattern is sound
 	if len(paths) == 0 || len(made.Submodules) > 0 || len(fetched) > 0 || disk.Exists(s.site.admin.Path("modules")) {
 		return false

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"coppice/internal/disk"
 	"coppice/worktree/internal/cow"
-	"coppice/worktree/internal/disk"
 )
 
 func needCopyOnWrite(t *testing.T) {

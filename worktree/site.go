@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"coppice/internal/disk"
+	"coppice/internal/git"
 	"coppice/internal/killpoint"
-	"coppice/worktree/internal/disk"
-	"coppice/worktree/internal/git"
 )
 
 const (

@@ -8,10 +8,10 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"coppice/internal/disk"
+	"coppice/internal/git"
 	"coppice/internal/killpoint"
 	"coppice/internal/proc"
-	"coppice/worktree/internal/disk"
-	"coppice/worktree/internal/git"
 )
 
 var errReleased = errors.New("the worktree has been released")
@@ -62,9 +62,9 @@ func (s *Slot) Base() string { return *s.base.Load() }
 func (s *Slot) checkout(index string) git.Checkout {
 	gitDir := string(s.site.admin)
 	if !s.site.admin.Serves(s.Dir()) {
-		gitDir = s.repo.CommonDir()
+		gitDir = s.repo.commonDir()
 	}
-	return s.repo.git.Checkout(gitDir, s.Dir()).WithIndex(index).WithModes(s.pool.modes.Kept)
+	return s.repo.git().Checkout(gitDir, s.Dir()).WithIndex(index).WithModes(s.pool.modes.Kept)
 }
 
 // exclusive runs an operation on the files, unless the lease has ended.
@@ -204,7 +204,7 @@ func (s *Slot) Snapshot(ctx context.Context, pin string) (c Change, err error) {
 		case pin != "":
 			err = s.repo.Pin(ctx, pin, c.Commit)
 		case c == last:
-			_, err = s.repo.git.Resolve(ctx, c.Commit)
+			_, err = s.repo.git().Resolve(ctx, c.Commit)
 		}
 		return err
 	}
@@ -233,7 +233,7 @@ func (s *Slot) snapshot(ctx context.Context) (Change, error) {
 	if err != nil {
 		return Change{}, err
 	}
-	if key := digest(w.tree, w.history.base, w.message); key != s.committed.key {
+	if key := git.Digest(w.tree, w.history.base, w.message); key != s.committed.key {
 		c, err := s.commit(ctx, w)
 		if err != nil {
 			return Change{}, err

@@ -12,18 +12,12 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"coppice/worktree/internal/disk"
-	"coppice/worktree/internal/git"
+	"coppice/internal/disk"
+	"coppice/internal/git"
 )
 
 // The pool leaves this much of the disk free, or a twentieth of a small one.
 const diskReserve = 1 << 30
-
-// FreeSpace returns the bytes that are free on the file system of dir.
-func FreeSpace(dir string) (uint64, error) {
-	free, _, err := disk.Space(dir)
-	return free, err
-}
 
 // explainFull adds the remedy to a full disk. git's errors have it already.
 func explainFull(err error) error {

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"coppice/worktree/internal/disk"
-	"coppice/worktree/internal/git"
+	"coppice/internal/disk"
+	"coppice/internal/git"
 )
 
 // cone lists the folders of a sparse slot, sorted, none within another. As in git's

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"coppice/worktree/internal/git"
+	"coppice/internal/git"
 )
 
 // layer is a change put on a parent: a commit, or the reason why there is none.
@@ -89,7 +89,7 @@ func (b *batch) layerOn(parent string, e *entry) error {
 		return err
 	}
 	if len(l.edits) > 0 {
-		l.commit, err = b.user.git.CommitNewTree(b.ctx, e.newCommit(parent, l.tree))
+		l.commit, err = b.user.git().CommitNewTree(b.ctx, e.newCommit(parent, l.tree))
 	} else if l.refusal.Verdict == 0 {
 		l.refusal.Verdict = Empty
 	}
@@ -104,7 +104,7 @@ func (b *batch) merge(parent string, e *entry) (layer, error) {
 	if e.Change.IsZero() {
 		return layer{}, nil
 	}
-	merged, err := b.user.git.Merge(b.ctx, e.Change.Base, parent, e.Change.Commit)
+	merged, err := b.user.git().Merge(b.ctx, e.Change.Base, parent, e.Change.Commit)
 	if err != nil {
 		return layer{}, err
 	}
@@ -116,7 +116,7 @@ func (b *batch) merge(parent string, e *entry) (layer, error) {
 			return layer{}, err
 		}
 	}
-	edits, err := b.user.git.Edits(b.ctx, parent, merged.Tree)
+	edits, err := b.user.git().Edits(b.ctx, parent, merged.Tree)
 	return layer{tree: merged.Tree, edits: edits}, err
 }
 
@@ -127,15 +127,7 @@ func (e *entry) newCommit(parent, tree string) git.NewCommit {
 // editsOf returns what a change does to its own base.
 func (b *batch) editsOf(e *entry) (_ []git.Edit, err error) {
 	if e.edits == nil {
-		e.edits, err = b.user.git.Edits(b.ctx, e.Change.Base, e.Change.Commit)
+		e.edits, err = b.user.git().Edits(b.ctx, e.Change.Base, e.Change.Commit)
 	}
 	return e.edits, err
-}
-
-func editedPaths(edits []git.Edit) []string {
-	paths := make([]string, len(edits))
-	for i, edit := range edits {
-		paths[i] = edit.Path
-	}
-	return paths
 }

@@ -3,7 +3,7 @@ package worktree
 import (
 	"path"
 
-	"coppice/worktree/internal/git"
+	"coppice/internal/git"
 )
 
 // minChain is the shortest run that is worth the processes of a chain.
@@ -29,9 +29,9 @@ func (b *batch) chainDisjoint(s *stack, entries []*entry) {
 		run.add(edits)
 		links = append(links, git.Link{Edits: edits, Message: e.commitMessage(), Author: e.Author})
 	}
-	parent, link := s.top().commit, b.user.git.Chain
+	parent, link := s.top().commit, b.user.git().Chain
 	if len(links) < minChain {
-		link = b.user.git.ShortChain
+		link = b.user.git().ShortChain
 	}
 	chain, err := link(b.ctx, parent, links)
 	b.chainFailed = err != nil
@@ -45,7 +45,7 @@ func (b *batch) chainDisjoint(s *stack, entries []*entry) {
 func (b *batch) targetNear(s *stack, e *entry) bool {
 	base := e.Change.Base
 	if s.since[base] == nil {
-		edits, err := b.user.git.Edits(b.ctx, base, s.tip)
+		edits, err := b.user.git().Edits(b.ctx, base, s.tip)
 		if err != nil {
 			return true
 		}

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-)
 
-const changeTrailer = "Coppice-Change: "
+	"coppice/internal/git"
+)
 
 var (
 	// reservedLine matches our own trailers, and the scissors below which git reads none.
@@ -25,7 +25,7 @@ func (s Submission) commitMessage() string {
 		message += "\n"
 	}
 	return message + "\nCoppice-Run: " + trailerValue(s.Run) + "\nCoppice-Task: " + trailerValue(s.Task) +
-		"\n" + changeTrailer + trailerValue(s.ID) + "\n"
+		"\n" + git.ChangeTrailer + trailerValue(s.ID) + "\n"
 }
 
 // trailerValue quotes text that would not come back from one line as it is.
@@ -35,14 +35,4 @@ func trailerValue(text string) string {
 		return strconv.Quote(text)
 	}
 	return text
-}
-
-// changeTrailers returns the change ids in a message: several, if the user squashed landings.
-func changeTrailers(message string) (ids []string) {
-	for line := range strings.Lines(message) {
-		if id, ok := strings.CutPrefix(strings.TrimSpace(line), changeTrailer); ok {
-			ids = append(ids, id)
-		}
-	}
-	return ids
 }

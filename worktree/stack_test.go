@@ -53,7 +53,7 @@ func TestChainAgreesWithMerge(t *testing.T) {
 				if landed == "" {
 					continue
 				}
-				merged, err := r.repo.git.Merge(t.Context(), one.Change.Base, r.Git("rev-parse", landed+"^"), one.Change.Commit)
+				merged, err := r.repo.git().Merge(t.Context(), one.Change.Base, r.Git("rev-parse", landed+"^"), one.Change.Commit)
 				if err != nil || len(merged.Conflicts) > 0 || merged.Tree != r.Git("rev-parse", landed+"^{tree}") {
 					t.Errorf("%s landed, but merges as %+v, %v", one.ID, merged, err)
 				}

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"coppice/worktree/internal/disk"
-	"coppice/worktree/internal/git"
+	"coppice/internal/disk"
+	"coppice/internal/git"
 )
 
 // staged is every file of the slot that is not ignored, whoever made it.
@@ -73,7 +73,7 @@ func (s *Slot) wiped(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	disk.Unlock(s.Dir())
-	files, err := s.repo.git.Files(ctx, s.Base())
+	files, err := s.repo.git().Files(ctx, s.Base())
 	for file := range files {
 		if disk.Exists(filepath.Join(s.Dir(), file)) {
 			return false, nil
@@ -185,5 +185,5 @@ func (s *Slot) edited(ctx context.Context, tree string, edits []git.Edit) (strin
 	if len(edits) == 0 {
 		return tree, nil
 	}
-	return s.repo.git.TreeWith(ctx, tree, edits)
+	return s.repo.git().TreeWith(ctx, tree, edits)
 }

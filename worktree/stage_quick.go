@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"coppice/worktree/internal/disk"
-	"coppice/worktree/internal/git"
+	"coppice/internal/disk"
+	"coppice/internal/git"
 )
 
 // errUnusual ends a short cut. The long way has git look at every file.
@@ -77,7 +77,7 @@ func (s *Slot) stageTouched(ctx context.Context, recall bool) (files staged, err
 			files.edits = append(files.edits, git.Edit{Path: file, Old: old, New: stored[file]})
 		}
 	}
-	if files.tree, err = s.repo.git.TreeWith(ctx, s.Base(), files.edits); err != nil {
+	if files.tree, err = s.repo.git().TreeWith(ctx, s.Base(), files.edits); err != nil {
 		return staged{}, err
 	}
 	if s.glance = nil; settled {

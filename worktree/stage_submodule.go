@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"coppice/worktree/internal/git"
+	"coppice/internal/git"
 )
 
 // editedSubmodule is a submodule with files or commits that exist only in the slot.
@@ -36,7 +36,7 @@ func (s *Slot) stageSubmodules(ctx context.Context, files *staged) error {
 	if files.tree, err = s.edited(ctx, files.tree, pointers); err != nil {
 		return err
 	}
-	files.edits, err = s.repo.git.Edits(ctx, s.Base(), files.tree)
+	files.edits, err = s.repo.git().Edits(ctx, s.Base(), files.tree)
 	return err
 }
 
@@ -64,7 +64,7 @@ func (s *Slot) stageSubmodule(ctx context.Context, files *staged, at, before, he
 		if entries, _ := os.ReadDir(dir); len(entries) == 0 {
 			return head, nil
 		}
-		g = s.repo.git.Checkout(s.repo.CommonDir(), dir) // files in it are hidden from git add
+		g = s.repo.git().Checkout(s.repo.commonDir(), dir) // files in it are hidden from git add
 	} else if !g.IsShallow() {
 		parents = []string{head}
 	}
@@ -81,7 +81,7 @@ func (s *Slot) stageSubmodule(ctx context.Context, files *staged, at, before, he
 }
 
 func (s *Slot) submoduleTree(ctx context.Context, files *staged, g git.Checkout, at, head string, populated bool) (tree string, dirty bool, err error) {
-	index, err := s.privateIndex("submodule-" + shortHash(at))
+	index, err := s.privateIndex("submodule-" + git.Digest(at))
 	if err != nil {
 		return "", false, err
 	}
@@ -130,11 +130,11 @@ func (s *Slot) isPublished(ctx context.Context, own git.Repo, at, commit string)
 // submoduleKeeper returns the repository and the ref that keep the edits of a
 // submodule: the user's copy of it or, without one, the superproject.
 func (s *Slot) submoduleKeeper(at string) (keeper git.Repo, where, ref string) {
-	ref = extraPrefix + s.record.Pin + "/submodule-" + shortHash(at)
+	ref = extraPrefix + s.record.Pin + "/submodule-" + git.Digest(at)
 	if users, ok := s.usersSubmodule(at); ok {
 		return users, "your checkout of " + at, ref
 	}
-	return s.repo.git, "this repository", ref
+	return s.repo.git(), "this repository", ref
 }
 
 func (s *Slot) keepSubmodules(ctx context.Context, edited []editedSubmodule) error {

@@ -45,8 +45,8 @@ func (p *Pool) try(ctx context.Context) *abilities {
 		a.noClone = cow.ProbeClone(p.dir)
 		if a.noClone != nil && (a.rootless || errors.Is(a.noOverlay, syscall.EPERM)) {
 			ctx := context.WithoutCancel(ctx)
-			if head, err := p.repo.Resolve(ctx, "HEAD"); err == nil {
-				if l, err := p.listings.get(ctx, p.repo.git, head); err == nil {
+			if head, err := p.repo.git().Here().Resolve(ctx, "HEAD"); err == nil {
+				if l, err := p.listings.get(ctx, p.repo.git(), head); err == nil {
 					a.files = l.count()
 				}
 			}

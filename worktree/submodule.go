@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"coppice/worktree/internal/disk"
-	"coppice/worktree/internal/git"
+	"coppice/internal/disk"
+	"coppice/internal/git"
 )
 
 // submodule returns the submodule at a path of the slot, if it is populated with a repository of the slot's own.
@@ -24,7 +24,7 @@ func (s *Slot) submodule(at string) (git.Checkout, bool) {
 
 // mirroredSubmodule stands in for a submodule whose git directory a confined command could write.
 func (s *Slot) mirroredSubmodule(at string) (git.Checkout, bool) {
-	dir, mirror := filepath.Join(s.Dir(), at), s.site.record(sandboxFolder+"-"+shortHash(at))
+	dir, mirror := filepath.Join(s.Dir(), at), s.site.record(sandboxFolder+"-"+git.Digest(at))
 	root, gitDir := s.Dir(), path.Join(at, ".git")
 	link, err := disk.ReadIn(root, gitDir)
 	link = strings.TrimPrefix(strings.TrimSpace(link), "gitdir: ")
@@ -44,7 +44,7 @@ func (s *Slot) mirroredSubmodule(at string) (git.Checkout, bool) {
 		lenders = append(lenders, users)
 	}
 	ok := disk.IsPlain(dir) && git.Mirror(root, gitDir, mirror, s.Base(), lenders...) == nil && disk.Exists(filepath.Join(mirror, "HEAD"))
-	return s.repo.git.Submodule(mirror, dir).WithModes(s.pool.modes.Kept), ok
+	return s.repo.git().Submodule(mirror, dir).WithModes(s.pool.modes.Kept), ok
 }
 
 func (s *Slot) ownSubmodule(at string) (git.Checkout, bool) {
@@ -54,14 +54,14 @@ func (s *Slot) ownSubmodule(at string) (git.Checkout, bool) {
 		return strings.HasPrefix(gitDir, home+"/")
 	})
 	ok := err == nil && own && disk.IsFolder(dir) && disk.Exists(filepath.Join(gitDir, "HEAD"))
-	return s.repo.git.Submodule(gitDir, dir).WithModes(s.pool.modes.Kept), ok
+	return s.repo.git().Submodule(gitDir, dir).WithModes(s.pool.modes.Kept), ok
 }
 
 // usersSubmodule returns the user's copy of a submodule, if that is initialised.
 func (s *Slot) usersSubmodule(at string) (git.Repo, bool) {
 	_, root := s.repo.mainCheckout()
 	gitDir, err := git.DirOf(filepath.Join(root, at))
-	return s.repo.git.Submodule(gitDir, "").Repo, root != "" && err == nil && disk.Exists(filepath.Join(gitDir, "objects"))
+	return s.repo.git().Submodule(gitDir, "").Repo, root != "" && err == nil && disk.Exists(filepath.Join(gitDir, "objects"))
 }
 
 func (s *Slot) resetSubmodules(ctx context.Context, parent string, submodules map[string]git.Entry) error {
@@ -101,15 +101,15 @@ func (s *Slot) resetSubmodule(ctx context.Context, at, commit string) (g git.Che
 		_, err := users.Resolve(ctx, commit)
 		lends = err == nil
 	}
-	stale, gitDir := dir, filepath.Join(s.site.modules(), shortHash(at))
+	stale, gitDir := dir, filepath.Join(s.site.modules(), git.Digest(at))
 	if lends && s.isNew && !s.site.state.Exposed && disk.IsFolder(dir) {
 		stale = filepath.Join(dir, ".git") // the rest is an image's, perhaps with what setup built
 	}
-	if err := errors.Join(ctx.Err(), disk.Remove(stale, gitDir, s.site.record(sandboxFolder+"-"+shortHash(at))), os.MkdirAll(dir, 0o777)); err != nil {
+	if err := errors.Join(ctx.Err(), disk.Remove(stale, gitDir, s.site.record(sandboxFolder+"-"+git.Digest(at))), os.MkdirAll(dir, 0o777)); err != nil {
 		return g, false, err
 	}
 	if lends {
-		g = s.repo.git.Submodule(gitDir, dir).WithModes(s.pool.modes.Kept)
+		g = s.repo.git().Submodule(gitDir, dir).WithModes(s.pool.modes.Kept)
 		if err := g.Borrow(ctx, users, commit); err != nil {
 			return g, false, err
 		}

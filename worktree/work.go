@@ -8,7 +8,7 @@ import (
 	"path"
 	"slices"
 
-	"coppice/worktree/internal/git"
+	"coppice/internal/git"
 )
 
 var errSealed = errors.New("a check is running in the worktree, or an earlier step left its files half changed")
@@ -64,7 +64,7 @@ func (s *Slot) gather(ctx context.Context, how staging) (w work, err error) {
 	w.message = cmp.Or(w.history.message, s.record.Subject, "Work in progress")
 	w.edits = w.files.edits
 	if w.tree != w.files.tree || w.history.base != s.Base() {
-		w.edits, err = s.repo.git.Edits(ctx, w.history.base, w.tree)
+		w.edits, err = s.repo.git().Edits(ctx, w.history.base, w.tree)
 	}
 	return w, err
 }
@@ -80,7 +80,7 @@ func (s *Slot) commit(ctx context.Context, w work) (Change, error) {
 	if len(w.edits) == 0 {
 		return Change{}, nil
 	}
-	commit, err := s.repo.git.CommitNewTree(ctx, git.NewCommit{Tree: w.tree, Parents: []string{w.history.base}, Message: w.message})
+	commit, err := s.repo.git().CommitNewTree(ctx, git.NewCommit{Tree: w.tree, Parents: []string{w.history.base}, Message: w.message})
 	if err != nil {
 		return Change{}, err
 	}
@@ -90,8 +90,8 @@ func (s *Slot) commit(ctx context.Context, w work) (Change, error) {
 // pinWork pins the slot's work. Its processes have ended.
 func (s *Slot) pinWork(ctx context.Context) (c Change, err error) {
 	// Nobody else writes these refs, so a lock on one is a dead process's.
-	s.repo.git.BreakLock(pinPrefix + s.record.Pin)
-	s.repo.git.BreakLock(extraPrefix + s.record.Pin + commitsSuffix)
+	s.repo.git().BreakLock(pinPrefix + s.record.Pin)
+	s.repo.git().BreakLock(extraPrefix + s.record.Pin + commitsSuffix)
 	if s.record.Sealed != nil {
 		c = *s.record.Sealed
 	} else if c, err = s.commitWork(ctx); err != nil {
@@ -100,7 +100,7 @@ func (s *Slot) pinWork(ctx context.Context) (c Change, err error) {
 		c, err = s.commitWork(ctx)
 	}
 	if err == nil && c.IsZero() && s.pinnedEarly {
-		err = s.repo.git.DeleteRefs(ctx, []string{pinPrefix + s.record.Pin})
+		err = s.repo.git().DeleteRefs(ctx, []string{pinPrefix + s.record.Pin})
 	}
 	if err != nil || c.IsZero() {
 		return Change{}, err

@@ -135,7 +135,7 @@ func (d *daemon) openGit(ctx context.Context) (err error) {
 	if d.poolDir, err = d.home.poolDir(d.Env); err != nil {
 		return err
 	}
-	d.pool, err = worktree.NewPool(d.repo.Repo, d.poolDir, d.procs)
+	d.pool, err = worktree.NewPool(d.repo.Repo, d.poolDir, "")
 	return err
 }
 

@@ -88,7 +88,7 @@ func Work(ctx context.Context, o WorkerOptions) error {
 	if err != nil {
 		return err
 	}
-	pool, err := worktree.NewWorkerPool(repo.Repo, dir+"/worker", procs)
+	pool, err := worktree.NewPool(repo.Repo, dir+"/worker", "(a worker's)")
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"coppice/messaging"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
+	"coppice/orchestrator/internal/repository"
 	"coppice/worktree"
 )
 
@@ -54,7 +55,7 @@ func (a *attempt) runGranted(ctx context.Context, variables []string) protocol.R
 		return protocol.Result{Attempt: a.ref, Outcome: protocol.Declined, Detail: err.Error()}
 	}
 	if a.remote() {
-		a.Landing = a.target.Mirror()
+		a.Landing = repository.Mirror(a.target)
 		if err := a.obtainInputs(ctx); err != nil {
 			return protocol.Result{Attempt: a.ref, Outcome: protocol.Mishap, Detail: err.Error()}
 		}

@@ -14,6 +14,7 @@ import (
 	"coppice/agents"
 	"coppice/messaging"
 	"coppice/orchestrator/internal/protocol"
+	"coppice/orchestrator/internal/repository"
 	"coppice/worktree"
 )
 
@@ -76,8 +77,8 @@ func (w *Worker) obtain(ctx context.Context, commit string, target worktree.Targ
 	}
 	t.known = append(slices.DeleteFunc(t.known, func(id string) bool { return id == arrived }), arrived)
 	t.known = t.known[max(0, len(t.known)-maxKnown):]
-	if last, _ := w.Repo.Tip(ctx, target.Mirror()); commit == "" && last != arrived {
-		err = w.Repo.SetTip(ctx, target.Mirror(), arrived)
+	if last, _ := w.Repo.Tip(ctx, repository.Mirror(target)); commit == "" && last != arrived {
+		err = w.Repo.SetTip(ctx, repository.Mirror(target), arrived)
 	}
 	return arrived, err
 }

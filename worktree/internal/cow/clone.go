@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"coppice/worktree/internal/disk"
+	"coppice/internal/disk"
 )
 
 // Clone makes the folder to, with files that share their blocks with those in

@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"coppice/worktree/internal/disk"
+	"coppice/internal/disk"
 )
 
 // Overlay shows the files of Upper over those of Lower in Dir. Writes go to Upper.

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"coppice/worktree/internal/disk"
+	"coppice/internal/disk"
 )
 
 // Mount does nothing if Dir is mounted already.
