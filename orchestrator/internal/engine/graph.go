@@ -94,6 +94,9 @@ func (e *Engine) carryOn(t *task) {
 // releaseDependents admits or skips the tasks that need one that has ended.
 func (e *Engine) releaseDependents(ended *task) {
 	r := ended.run
+	if ended.Revived && ended.Status.Good() {
+		e.correctSkips(ended)
+	}
 	for _, name := range ended.names() {
 		if ended.Status.Good() {
 			if r.lacking[name]--; r.lacking[name] > 0 {
@@ -108,10 +111,24 @@ func (e *Engine) releaseDependents(ended *task) {
 			case t.Status != record.Pending || t.Halt != nil:
 			case !ended.Status.Good() && !t.doesWithout(name):
 				t.Dismissed = ended.Dismissed
-				e.finish(t, record.Ending{Status: record.Skipped, Detail: "it needs " + ended.spec.ID + ", which did not succeed"})
+				e.finish(t, record.Ending{Status: record.Skipped, Detail: skippedFor(ended)})
 			case t.unmet == 0:
 				e.admit(t)
 			}
+		}
+	}
+}
+
+func skippedFor(need *task) string { return "it needs " + need.spec.ID + ", which did not succeed" }
+
+// correctSkips keeps true the reason of those that were skipped for a task that mail has since
+// brought to succeed. They stay skipped, since mail is no order to start other work.
+func (e *Engine) correctSkips(mended *task) {
+	outdated := skippedFor(mended)
+	for _, t := range mended.run.tasks {
+		if t.Status == record.Skipped && t.Detail == outdated {
+			t.Detail = "it waits for `coppice resume`, now that " + mended.spec.ID + " has succeeded"
+			e.changed(t)
 		}
 	}
 }
