@@ -162,7 +162,9 @@ func nextSteps(w io.Writer, run orchestrator.Run, byStatus map[orchestrator.Stat
 			if failed[0].ID != failed[0].Branch { // nothing runs for a branch under `land`
 				steps = append(steps, [2]string{"coppice logs " + name, "see what it did"})
 			}
-			steps = append(steps, [2]string{"coppice diff " + name, "see its change"})
+			if failed[0].Branch != "" {
+				steps = append(steps, [2]string{"coppice diff " + name, "see its change"})
+			}
 		}
 		steps = append(steps, [2]string{"coppice resume " + run.ID, "carry on what did not succeed"})
 	}
