@@ -3,6 +3,8 @@ package orchestrator
 import (
 	"bytes"
 	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	"coppice/orchestrator/internal/courier"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
+	"coppice/worktree"
 )
 
 // seatPuppet starts a run that holds every change for review, and returns the worker that has its only task.
@@ -88,4 +91,19 @@ func TestAStoredBundleMakesOnlyItsRunsBranches(t *testing.T) {
 	if got := s.repo.Git("for-each-ref", "--format=%(refname:short)", "--points-at", p.change.Commit, "refs/heads"); got != kept {
 		t.Errorf("the branches at the bundle's commit are %q, want %s", got, kept)
 	}
+}
+
+func TestTheClusterCannotDiscardALocalSessionsWork(t *testing.T) {
+	t.Parallel()
+	s, p, _ := seatPuppet(t)
+	session := s.join("local")
+	holder := protocol.Holder{Address: session.Address, PID: session.PID}
+	lent, err := protocol.EnterWorktree.Call(t.Context(), s.bus, protocol.EnterRequest{Holder: holder, ID: "abcdef", Name: "local", Target: worktree.Target{Branch: "main"}, Env: s.repo.Env})
+	s.check(err)
+	draft := filepath.Join(lent.Dir, "draft")
+	s.check(os.WriteFile(draft, nil, 0o600))
+	_, err = protocol.ExitWorktree.Call(t.Context(), p.bus, protocol.ExitRequest{Holder: holder, Call: "call", Action: protocol.Remove, Discard: true})
+	s.refused(err, "only sessions in the orchestrator's clone")
+	_, err = os.Stat(draft)
+	s.check(err)
 }

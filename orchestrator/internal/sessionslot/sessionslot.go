@@ -112,15 +112,20 @@ func (s *Service) Serve(ctx context.Context, bus *messaging.Bus, office *post.Of
 	s.bus, s.post = bus, office
 	go s.attend(ctx)
 	return errors.Join(
-		protocol.EnterWorktree.Handle(ctx, bus, func(ctx context.Context, request protocol.EnterRequest) (protocol.SessionWorktree, error) {
-			if messaging.FromCluster(ctx) {
-				return protocol.SessionWorktree{}, messaging.Refusal("only sessions in the orchestrator's clone get worktrees; work on a branch here, and land it with `coppice land BRANCH`")
-			}
-			return s.enter(ctx, request)
-		}),
-		protocol.ExitWorktree.Handle(ctx, bus, s.exit),
+		protocol.EnterWorktree.Handle(ctx, bus, onlyHere(s.enter)),
+		protocol.ExitWorktree.Handle(ctx, bus, onlyHere(s.exit)),
 		protocol.CheckWorktree.Handle(ctx, bus, s.check),
 	)
+}
+
+// onlyHere turns away requests from the cluster, where any session could name another's worktree.
+func onlyHere[Request any](handle func(context.Context, Request) (protocol.SessionWorktree, error)) func(context.Context, Request) (protocol.SessionWorktree, error) {
+	return func(ctx context.Context, request Request) (protocol.SessionWorktree, error) {
+		if messaging.FromCluster(ctx) {
+			return protocol.SessionWorktree{}, messaging.Refusal("only sessions in the orchestrator's clone get worktrees; work on a branch here, and land it with `coppice land BRANCH`")
+		}
+		return handle(ctx, request)
+	}
 }
 
 // find returns the holder's loan, locked. If it has none, that is fresh, which may be nil.
