@@ -169,9 +169,9 @@ func (e *Engine) restoreBranch(ctx context.Context, h record.History, r replica,
 	return e.repo.Pin(ctx, r.pin(), r.commit)
 }
 
-// checkOwnBranch refuses to carry on without what has landed on a run's own branch.
-func (e *Engine) checkOwnBranch(h record.History) error {
-	if last := h.LastLanded(); e.fleet != nil && h.Run.HasOwnBranch() && last != "" && e.lacks(last) {
+// checkLanded refuses to carry on without what a run has landed on a branch that is on no remote.
+func (e *Engine) checkLanded(h record.History) error {
+	if last := h.LastLanded(); e.fleet != nil && h.Run.Landing.Remote == "" && last != "" && e.lacks(last) {
 		return refusal("what the run has landed on %s, up to %.10s, is only in the clone of an earlier orchestrator; fetch that branch from there, and resume", h.Run.Landing.Branch, last)
 	}
 	return nil

@@ -54,7 +54,7 @@ func (e *Engine) prepare(ctx context.Context, h record.History, specs []record.S
 			return err
 		}
 		restoreErr := e.restoreBranches(ctx, run.ID, replicas[run.ID]) // a task that lacks its work says so itself
-		if err := e.checkOwnBranch(h); err != nil {
+		if err := e.checkLanded(h); err != nil {
 			return errors.Join(err, restoreErr)
 		}
 	}

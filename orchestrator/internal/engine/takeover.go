@@ -75,7 +75,7 @@ func (e *Engine) catchUp(r *run, h record.History, fetched map[worktree.Target]b
 	if _, err := e.repo.Tip(e.ctx, r.Landing); err != nil && r.HasOwnBranch() && r.Landings == 0 {
 		_ = e.repo.IncludeInBranch(e.ctx, r.Landing.Branch, r.Origin)
 	}
-	if err := e.checkOwnBranch(h); err != nil && e.ctx.Err() == nil {
+	if err := e.checkLanded(h); err != nil && e.ctx.Err() == nil {
 		e.markHalted(r.tasks, record.Failure(record.ReasonSystem, err.Error()))
 	}
 }
