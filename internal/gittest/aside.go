@@ -8,7 +8,7 @@ import (
 	"coppice/internal/proc"
 )
 
-// Deleted, as a file's content for CommitsOn, removes it.
+// Deleted is the content by which CommitsOn removes a file.
 const Deleted = "\x00"
 
 // CommitsOn makes one commit on base for each set of files, and touches no branch and no file.
