@@ -119,7 +119,7 @@ func flagList(flags, except *pflag.FlagSet) (list string) {
 }
 
 func keyReference(t *testing.T) string {
-	schemas := maps.Collect(yamlfile.Properties(parseSchema(t, configs.Schema()).Schema()))
+	schemas := maps.Collect(yamlfile.Properties(parseSchema(t, configSchema()).Schema()))
 	_, defaults, err := configs.Load(configs.Sources{})
 	check(t, err)
 	table := "| Key | Values | Default | Meaning |\n|---|---|---|---|\n"

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -14,6 +15,9 @@ import (
 	"coppice/internal/yamlfile"
 	"coppice/orchestrator"
 )
+
+// Deriving a schema takes seconds under the race detector.
+var configSchema, taskFileSchema = sync.OnceValue(configs.Schema), sync.OnceValue(orchestrator.TaskFileSchema)
 
 func parseSchema(t *testing.T, text []byte) *jsonschema.Resolved {
 	t.Helper()
@@ -35,7 +39,7 @@ func validate(t *testing.T, schema *jsonschema.Resolved, text string) error {
 
 func TestTheSchemaHasEveryConfigurationKey(t *testing.T) {
 	t.Parallel()
-	root := parseSchema(t, configs.Schema()).Schema()
+	root := parseSchema(t, configSchema()).Schema()
 	_, origins, err := configs.Load(configs.Sources{})
 	check(t, err)
 	for _, origin := range origins {
@@ -53,7 +57,7 @@ func TestTheSchemaHasEveryConfigurationKey(t *testing.T) {
 
 func TestSchemasDescribeEveryKey(t *testing.T) {
 	t.Parallel()
-	for source, text := range map[string][]byte{"configs": configs.Schema(), "orchestrator/internal/taskfile": orchestrator.TaskFileSchema()} {
+	for source, text := range map[string][]byte{"configs": configSchema(), "orchestrator/internal/taskfile": taskFileSchema()} {
 		for path, s := range yamlfile.Properties(parseSchema(t, text).Schema()) {
 			if s.Description == "" {
 				t.Errorf("%s/schema.go does not describe %s", source, path)
@@ -64,7 +68,7 @@ func TestSchemasDescribeEveryKey(t *testing.T) {
 
 func TestSchemasRefuseMistakes(t *testing.T) {
 	t.Parallel()
-	config, tasks := parseSchema(t, configs.Schema()), parseSchema(t, orchestrator.TaskFileSchema())
+	config, tasks := parseSchema(t, configSchema()), parseSchema(t, taskFileSchema())
 	for _, c := range []struct {
 		schema          *jsonschema.Resolved
 		text, good, bad string
@@ -97,7 +101,7 @@ func TestSchemasRefuseMistakes(t *testing.T) {
 
 func TestEveryExampleFitsASchema(t *testing.T) {
 	t.Parallel()
-	config, tasks := parseSchema(t, configs.Schema()), parseSchema(t, orchestrator.TaskFileSchema())
+	config, tasks := parseSchema(t, configSchema()), parseSchema(t, taskFileSchema())
 	block := regexp.MustCompile("(?ms)^ *```ya?ml\n(.*?)^ *```")
 	for _, pattern := range []string{"README.md", "docs/*.md", "docs/guides/*.md", "examples/jobs/*.yaml", "orchestrator/internal/workflow/recipes/*.yaml"} {
 		paths, _ := filepath.Glob(filepath.Join("../..", pattern))
