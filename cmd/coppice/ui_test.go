@@ -42,7 +42,7 @@ func TestDashboard(t *testing.T) {
 	b.gone("[data-kind=question]")
 	b.press("[data-kind=approval] .primary")
 	b.gone("[data-kind=approval]")
-	b.await(`((e) => (e?.dispatchEvent(new MouseEvent('click', {detail: 1})), !e))(document.querySelector('[data-kind=review] .primary'))`)
+	b.await(`((e) => (e?.matches(':enabled') && e.dispatchEvent(new MouseEvent('click', {detail: 1})), !e))(document.querySelector('[data-kind=review] .primary'))`)
 	b.see("main", "Nothing needs you")
 	r.await("test -f migrated -a -f .coppice.yaml && coppice logs colour | grep 'Blue: cool, but dark'")
 

@@ -16,7 +16,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"coppice/internal/proc"
-	"coppice/messaging"
+	"coppice/messaging" //nolint:depguard // losebundles goes behind the orchestrator's back
 )
 
 // worker NAME [FLAG...] starts a worker in $WORK/NAME, a clone with no remote, and waits until it is ready.

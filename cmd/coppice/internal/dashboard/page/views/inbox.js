@@ -29,7 +29,7 @@ function entry(e) {
       h('span.muted.end', h('a', { href: link('run', e.run) }, e.id), ' · ', when(e.asked))),
     h(e.kind === 'approval' ? 'pre.exact' : 'p.prose', e.text.trim()),
     change && loaded(change, (patch) => diff(patch, `${e.run}/${e.agent}`)),
-    h('fieldset', { disabled: isBusy(e.id) }, e.kind === 'question' ? answers(e) : e.kind === 'note' ? dismissal(e) : verdicts(e, !change || change.value)));
+    h('fieldset', { disabled: isBusy(e.id) || local.has(`settled ${e.id}`) }, e.kind === 'question' ? answers(e) : e.kind === 'note' ? dismissal(e) : verdicts(e, !change || change.value)));
 }
 
 // A click that was meant for one entry must not approve another that has just slid under the pointer.
@@ -43,10 +43,15 @@ function noteMove(element) {
 // A key goes to the button that has the focus, wherever that has moved.
 const mayHaveMissed = (click, e) => click.detail > 0 && click.timeStamp - local.get(`place ${e.id}`).since < SETTLE_MS;
 
+// An entry stays on the page until the next poll, and must not take a second answer meanwhile.
+async function settle(path, action, success) {
+  if (await act(path, action, success)) local.set(`settled ${action.id}`, true);
+}
+
 function submitText(path, e, success) {
   return (event) => {
     event.preventDefault();
-    act(path, { id: e.id, text: event.currentTarget.elements.text.value }, success);
+    settle(path, { id: e.id, text: event.currentTarget.elements.text.value }, success);
   };
 }
 
@@ -55,7 +60,7 @@ function verdicts(e, isShown) {
     disabled: !isShown,
     onclick: (click) => (mayHaveMissed(click, e)
       ? tell('That entry has just moved, so nothing was approved. Read it, and click again.', true)
-      : act('approve', { id: e.id, scope }, `Approved ${e.id}.`)),
+      : settle('approve', { id: e.id, scope }, `Approved ${e.id}.`)),
   }, text);
   return [
     h('div.actions', approve('button.primary', 'once', e.rule ? 'Approve once' : 'Approve'),
@@ -80,4 +85,4 @@ function answers(e) {
   ];
 }
 
-const dismissal = (e) => h('div.actions', h('button', { onclick: () => act('dismiss', { id: e.id }, 'Dismissed.') }, 'Dismiss'));
+const dismissal = (e) => h('div.actions', h('button', { onclick: () => settle('dismiss', { id: e.id }, 'Dismissed.') }, 'Dismiss'));
