@@ -11,6 +11,7 @@ import (
 	"coppice/configs"
 	"coppice/internal/proc"
 	"coppice/messaging"
+	"coppice/orchestrator/internal/authority"
 	"coppice/orchestrator/internal/jobs"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
@@ -119,7 +120,7 @@ func (d *draft) jobWarnings(ctx context.Context) []string {
 // checkUnattendedKey says why a daemon that no shell lent a key would have none.
 func (c *Client) checkUnattendedKey(ctx context.Context, s setting, specs []record.Spec) error {
 	lent := proc.ProviderKeys(proc.MarkKeys(c.options.Env, s.config.KeyVariables()))
-	env, err := jobs.WithKeys(ctx, c.procs, c.place.Root, proc.Without(c.options.Env, lent...), s.config.Keys)
+	env, err := authority.Place{Root: c.place.Root, Env: proc.Without(c.options.Env, lent...)}.WithKeys(ctx, c.procs, s.config.Keys)
 	if err == nil && s.checkKeys(specs, env) != nil {
 		err = errors.New("neither keys.file nor keys.command gives a key for the model")
 	}

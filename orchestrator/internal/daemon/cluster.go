@@ -10,7 +10,6 @@ import (
 
 	"coppice/configs"
 	"coppice/messaging"
-	"coppice/orchestrator/internal/jobs"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
 )
@@ -175,7 +174,7 @@ func (d *daemon) ownEnv(ctx context.Context) []string {
 	if time.Since(o.read) > time.Minute { // keys are rotated, but a command for them is too slow for every request
 		config, err := d.JobsPlace.Settings()
 		if o.env, o.read = d.Env, time.Now(); err == nil {
-			o.env, err = jobs.WithKeys(ctx, d.procs, d.JobsPlace.Root, d.Env, config.Keys)
+			o.env, err = d.JobsPlace.WithKeys(ctx, d.procs, config.Keys)
 		}
 		if err != nil {
 			d.Log.Printf("runs from other machines get no keys here: %v", err)

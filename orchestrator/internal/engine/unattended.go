@@ -2,10 +2,8 @@ package engine
 
 import (
 	"cmp"
-	"slices"
 
 	"coppice/orchestrator/internal/authority"
-	"coppice/orchestrator/internal/keys"
 )
 
 // wakeUnattended gives a task's dormant run the daemon's environment, and the keys kept
@@ -18,8 +16,11 @@ func (e *Engine) wakeUnattended(t *task) {
 	r.seeksEnv = true
 	place := authority.Place{Root: r.Root, CommonDir: e.repo.CommonDir(), Env: e.env}
 	e.background(func() func() {
-		variables, err := e.readKeys(place)
-		env := slices.Concat(e.env, variables)
+		env := e.env
+		config, err := place.Settings() // today's, since a run does not store where keys come from
+		if err == nil {
+			env, err = place.WithKeys(e.ctx, e.procs, config.Keys)
+		}
 		return func() {
 			switch missing := e.missingKey(t, env); {
 			case r.repo != nil:
@@ -31,14 +32,4 @@ func (e *Engine) wakeUnattended(t *task) {
 			}
 		}
 	})
-}
-
-// readKeys follows today's configuration, since a run does not store where keys come from.
-func (e *Engine) readKeys(place authority.Place) ([]string, error) {
-	config, err := place.Settings()
-	if err != nil {
-		return nil, err
-	}
-	source := keys.Source{File: place.Expand([]string{config.Keys.File})[0], Command: config.Keys.Command}
-	return source.Read(e.ctx, e.procs, cmp.Or(place.Root, "/"), e.env)
 }

@@ -12,6 +12,7 @@ import (
 	"coppice/configs"
 	"coppice/internal/proc"
 	"coppice/messaging"
+	"coppice/orchestrator/internal/authority"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
 	"coppice/orchestrator/internal/repository"
@@ -127,7 +128,7 @@ func (s *Service) begin(f *firing) (budget float64, err error) {
 	if err != nil || known.Status.Final() {
 		return 0, err
 	}
-	env, err := WithKeys(s.ctx, s.Procs, s.Place.Root, f.env, f.config.Keys)
+	env, err := authority.Place{Root: s.Place.Root, Env: f.env}.WithKeys(s.ctx, s.Procs, f.config.Keys)
 	if known.ID != "" {
 		if err != nil { // its models stop for want of a key, and keep their work
 			s.Log.Printf("job %s: %v", f.job.Name, err)

@@ -75,7 +75,7 @@ func (s *Service) dispatch(n notice.Notice, file string) {
 
 func (s *Service) send(config configs.Config, n notice.Notice) (reached []string, err error) {
 	// A webhook's secret may be among the keys. Their loss is itself worth a notice, so this goes on.
-	env, keysErr := WithKeys(s.ctx, s.Procs, s.Place.Root, s.Place.Env, config.Keys)
+	env, keysErr := s.Place.WithKeys(s.ctx, s.Procs, config.Keys)
 	if s.Place.Root != "" {
 		n.Title = filepath.Base(s.Place.Root) + ": " + n.Title
 	}

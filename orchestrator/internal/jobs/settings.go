@@ -14,10 +14,8 @@ import (
 	"time"
 
 	"coppice/configs"
-	"coppice/internal/proc"
 	"coppice/messaging"
 	"coppice/orchestrator/internal/authority"
-	"coppice/orchestrator/internal/keys"
 	"coppice/orchestrator/internal/notice"
 	"coppice/orchestrator/internal/record"
 	"coppice/orchestrator/internal/repository"
@@ -159,11 +157,4 @@ func Declared(d configs.Job, root string) record.Job {
 		definition.File = filepath.Join(root, d.File)
 	}
 	return definition
-}
-
-// WithKeys returns env and the variables that the user keeps for unattended runs. After an error it returns env.
-func WithKeys(ctx context.Context, procs proc.Launcher, root string, env []string, from configs.Keys) ([]string, error) {
-	source := keys.Source{File: authority.Place{Env: env}.Expand([]string{from.File})[0], Command: from.Command}
-	variables, err := source.Read(ctx, procs, cmp.Or(root, "/"), env)
-	return slices.Concat(env, variables), err
 }

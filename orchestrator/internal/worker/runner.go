@@ -76,7 +76,7 @@ func (a *attempt) handOver(agent *agents.Agent) {
 	if a.Guest { // the slot's environment lacks the keys, and the runner needs its own
 		withheld := slices.DeleteFunc(proc.Without(a.env, "PWD", "TMPDIR"), func(variable string) bool { return slices.Contains(a.slotEnv, variable) })
 		agent.Runner = new(*a.runner)
-		agent.Runner.Env = append(withheld, a.runner.Env...)
+		agent.Runner.Env = slices.Concat(withheld, a.runner.Env)
 	}
 	if !a.kind.ReadOnly {
 		agent.Scratch = a.slot.Scratch
