@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -23,6 +25,9 @@ func confinable(t *testing.T, user *gittest.Repo) *gittest.Repo {
 	t.Helper()
 	tools := gittest.Tools(t, "bwrap", "git", "git-upload-pack", "sh", "cat", "ln", "rm", "mkdir", "mkfifo", "chmod", "touch", "curl", "sed", "basename", "uname", "test")
 	user.Env = append(user.Env, "PATH="+tools, "MARK="+user.Dir+"/escaped")
+	if folder := os.Getenv("COPPICE_TEST_NEW_GIT"); folder != "" { // the sandbox shows what a variable names
+		user.Env = append(user.Env, "NEW_GIT="+filepath.Dir(folder))
+	}
 	gittest.Needs(t, sandbox.Available(t.Context(), proc.NewGroup(tools), user.Env))
 	t.Cleanup(func() {
 		if disk.Exists(user.Dir + "/escaped") {

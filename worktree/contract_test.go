@@ -94,11 +94,14 @@ func TestContractOfClone(t *testing.T) {
 func TestReftable(t *testing.T) {
 	t.Parallel()
 	user := gittest.New(t, nil)
-	if _, _, err := user.Try("git", "refs", "verify"); err != nil {
-		t.Skip("it needs git 2.47 or newer")
+	user.Env = append(os.Environ(), "TEST_REF_FORMAT=reftable")
+	if folder := os.Getenv("COPPICE_TEST_NEW_GIT"); folder != "" {
+		user.Env = append(user.Env, "PATH="+folder+":"+os.Getenv("PATH"))
+	}
+	if _, _, err := user.Try("sh", "-c", "git refs verify"); err != nil {
+		gittest.Needs(t, errors.New("git 2.47 or newer, on the PATH or in the folder $COPPICE_TEST_NEW_GIT"))
 	}
 	const tests = "^Test(Whatever|ResetCommits|TaskTakes|Scratch$|Hooks|Recover|Dozens|Submodules|Confined(Git|Hooks|Commits|Submodules)|LandingWhile|Remote|APin)"
-	user.Env = append(os.Environ(), "TEST_REF_FORMAT=reftable")
 	if stdout, stderr, err := user.Try(os.Args[0], "-test.run="+tests); err != nil {
 		t.Errorf("%v\n%s%s", err, stdout, stderr)
 	}
