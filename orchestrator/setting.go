@@ -48,7 +48,7 @@ func (c *Client) load(flags *pflag.FlagSet) (s setting, err error) {
 	if s.kit, s.kitErr = c.place.Kit(s.config); s.kitErr != nil {
 		return s, nil
 	}
-	if mode, source := s.kit.DefaultMode(); mode != "" && s.origins.Of("permission_mode") == "default" {
+	if mode, source := s.kit.DefaultMode(); mode != "" && s.yieldsTo(mode) {
 		s.config.PermissionMode = mode
 		s.origins[slices.IndexFunc(s.origins, func(o configs.Origin) bool { return o.Key == "permission_mode" })] =
 			configs.Origin{Key: "permission_mode", Value: mode, Source: source}
@@ -57,6 +57,17 @@ func (c *Client) load(flags *pflag.FlagSet) (s setting, err error) {
 		return setting{}, badInput(fmt.Errorf("%s: bypassPermissions is disabled by %s", s.origins.Of("permission_mode"), source))
 	}
 	return s, nil
+}
+
+// yieldsTo reports whether a settings file's mode counts in place of the configured one. A repository
+// needs trust only for bypassPermissions, so any other mode of its own may only narrow.
+func (s setting) yieldsTo(mode string) bool {
+	origin := s.origins.Of("permission_mode")
+	if !strings.HasPrefix(origin, configs.FileName) || s.config.PermissionMode == "bypassPermissions" {
+		return origin == "default"
+	}
+	asked, other := agents.NewAuthority(s.config.PermissionMode, false), agents.NewAuthority(mode, false)
+	return asked.Within(other.Mode).Mode != asked.Mode || other.Planning && !asked.Planning
 }
 
 func (s setting) findType(name string) (agents.Type, error) {
