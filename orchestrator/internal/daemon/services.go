@@ -22,9 +22,9 @@ func (d *daemon) startServices(ctx context.Context) error {
 		d.outputs.Serve(ctx),
 		d.post.Serve(d.engine),
 		d.startTaskList(ctx),
-		d.handle(ctx),
 		d.lent.Serve(ctx, d.bus, d.post),
 		d.startJobs(ctx),
+		d.handle(ctx), // last, since a cluster can ask at once, and the answers need all the rest
 	)
 }
 

@@ -24,6 +24,9 @@ func (o *Office) Annotate(annotate func(*protocol.Entry)) {
 
 // Directory lists the sessions, and then the agents.
 func (o *Office) Directory(ctx context.Context, request protocol.DirectoryRequest) ([]protocol.Entry, error) {
+	if err := o.awaitServed(); err != nil {
+		return nil, err
+	}
 	agents, err := o.agents.List(ctx, request)
 	if err != nil {
 		return nil, err

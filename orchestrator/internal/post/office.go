@@ -47,8 +47,11 @@ type Office struct {
 	ctx      context.Context
 	abort    context.CancelCauseFunc
 	bus      *messaging.Bus
-	agents   Agents
 	presence presence
+
+	// agents is set when served is closed. Those who write to the office start before that.
+	agents Agents
+	served chan struct{}
 
 	// joining is held from choosing a session's record until that is stored.
 	joining sync.Mutex
@@ -90,7 +93,7 @@ type stub struct {
 // the store cannot be written.
 func Open(ctx context.Context, bus *messaging.Bus, abort context.CancelCauseFunc) (*Office, error) {
 	o := &Office{
-		ctx: ctx, abort: abort, bus: bus,
+		ctx: ctx, abort: abort, bus: bus, served: make(chan struct{}),
 		boxes: map[record.Address]*mailbox{}, stubs: map[string]*stub{},
 		sessions: map[record.Address]record.Session{}, named: map[string]record.Address{},
 	}
@@ -119,6 +122,7 @@ func Open(ctx context.Context, bus *messaging.Bus, abort context.CancelCauseFunc
 // Serve answers requests, and sends the wakeups of sessions.
 func (o *Office) Serve(agents Agents) error {
 	o.agents = agents
+	close(o.served)
 	for _, session := range o.storedSessions() {
 		if session.Wakeup != nil {
 			o.watchWakeup(session.Address, *session.Wakeup)
@@ -140,6 +144,15 @@ func (o *Office) Serve(agents Agents) error {
 }
 
 // box needs o.mu.
+func (o *Office) awaitServed() error {
+	select {
+	case <-o.served:
+		return nil
+	case <-o.ctx.Done():
+		return messaging.ErrDisconnected
+	}
+}
+
 func (o *Office) box(address record.Address) *mailbox {
 	if o.boxes[address] == nil {
 		o.boxes[address] = &mailbox{}

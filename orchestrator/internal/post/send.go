@@ -110,6 +110,9 @@ func (o *Office) Tell(ctx context.Context, to record.Address, id, text string) e
 
 // Deliver sends a message that Coppice made, once for each id and recipient. No limit refuses it.
 func (o *Office) Deliver(ctx context.Context, address record.Address, id string, m record.Message) error {
+	if err := o.awaitServed(); err != nil {
+		return err
+	}
 	to, err := o.describe(ctx, address)
 	if atWork := to.Kind != record.AgentParty || to.Dir != ""; err != nil || !to.ReadsMail() || m.Urge == record.Quiet && !atWork {
 		return err
