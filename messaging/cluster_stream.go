@@ -116,15 +116,25 @@ func (s stream) create(ctx context.Context, config server.StreamConfig) error {
 	case s.Replicas == 0 && s.conn.ConnectedClusterName() != "":
 		config.Replicas = 3
 	}
-	_, err = api[struct{}](ctx, s, "CREATE", config)
+	err = s.place(ctx, config)
 	if s.Replicas == 0 && is(err, server.JSStreamReplicasNotSupportedErr) { // a single server that has a cluster's name
 		config.Replicas = 1
-		_, err = api[struct{}](ctx, s, "CREATE", config)
-	}
-	if is(err, server.JSClusterNoPeersErrF) {
-		return fmt.Errorf("%w; %d servers must be up, or set nats.replicas", err, config.Replicas)
+		err = s.place(ctx, config)
 	}
 	return err
+}
+
+// placementTime covers the heartbeats by which a cluster that has just started learns of its servers.
+const placementTime = 45 * time.Second
+
+func (s stream) place(ctx context.Context, config server.StreamConfig) error {
+	for since := time.Now(); ; time.Sleep(250 * time.Millisecond) {
+		if _, err := api[struct{}](ctx, s, "CREATE", config); !is(err, server.JSClusterNoPeersErrF) {
+			return err
+		} else if time.Since(since) > placementTime {
+			return fmt.Errorf("%w; %d servers must be up, or set nats.replicas", err, config.Replicas)
+		}
+	}
 }
 
 // stored is a message in a stream. The zero value stands for none.

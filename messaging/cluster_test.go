@@ -210,6 +210,27 @@ func TestTheServerRefusesAHolderThatWasSucceeded(t *testing.T) {
 	}
 }
 
+// A leader places no stream on a server that it has not heard from since it started.
+func TestAStreamWaitsForAServerThatStartsLate(t *testing.T) {
+	t.Parallel()
+	cluster := natstest.Start(t, natstest.Options{Nodes: 3})
+	bus := join(t, cluster.URL(), "shop")
+	for _, n := range cluster.Nodes {
+		n.Kill()
+	}
+	cluster.Nodes[0].Start()
+	cluster.Nodes[1].Start()
+	probe := bus.cluster.stream("probe")
+	_, err := api[struct{}](t.Context(), probe, "CREATE", server.StreamConfig{Name: probe.name, Replicas: 3, Storage: server.FileStorage})
+	if !is(err, server.JSClusterNoPeersErrF) {
+		t.Fatalf("with two servers, the answer is %v", err)
+	}
+	created := make(chan error)
+	go func() { created <- Journal[int]("test").Create(t.Context(), bus) }()
+	cluster.Nodes[2].Start()
+	check(t, <-created)
+}
+
 func TestAppendsOutlastTheLeader(t *testing.T) {
 	t.Parallel()
 	for name, fault := range map[string]func(*natstest.Node){

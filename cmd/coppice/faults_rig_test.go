@@ -145,6 +145,9 @@ func (r *rig) active(gone *machine) (found *machine) {
 	r.await("an orchestrator", func() bool {
 		daemon, _ := r.client.Daemon(r.ctx)
 		for _, m := range r.orchestrators {
+			if m != gone && m.ended() {
+				r.t.Fatalf("%s has ended by itself", m.name)
+			}
 			if m != gone && strings.HasSuffix(daemon.Orchestrator, ":"+m.Dir) {
 				found = m
 			}
