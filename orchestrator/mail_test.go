@@ -6,6 +6,8 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -110,11 +112,19 @@ func TestAFloodIsRefusedAndLongMailComesInBatches(t *testing.T) {
 	s := newServed(t).restart()
 	loud, reader := s.join("loud"), s.join("reader")
 	longest := "x" + strings.Repeat("\n", MaxMessageBytes/3-2) + "x"
-	sent := 0
-	for sent < 1000 && s.send(loud, "reader", longest) == nil {
-		sent++
+	var senders sync.WaitGroup // at once, so that a slow disk does not keep them under the limit
+	var accepted atomic.Int32
+	const flood = 300
+	for range flood {
+		senders.Go(func() {
+			if s.send(loud, "reader", longest) == nil {
+				accepted.Add(1)
+			}
+		})
 	}
-	if sent < 100 || sent == 1000 {
+	senders.Wait()
+	sent := int(accepted.Load())
+	if sent < 100 || sent == flood {
 		t.Fatalf("%d messages were accepted", sent)
 	}
 	s.refused(s.send(reader, "loud", strings.Repeat("x", MaxMessageBytes+1)), "32 KiB")
