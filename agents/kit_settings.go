@@ -10,7 +10,6 @@ import (
 
 	"coppice/agents/internal/catalog"
 	"coppice/agents/internal/hook"
-	"coppice/agents/internal/permission"
 	"coppice/agents/internal/plugin"
 	"coppice/agents/internal/rule"
 	"coppice/agents/internal/settings"
@@ -52,8 +51,7 @@ func (k *Kit) loadMode(files []settings.File) {
 			continue
 		}
 		asked := NewAuthority(name, false)
-		widens := permission.Stricter(asked.Mode, usersOwn.Mode) != asked.Mode || usersOwn.Planning && !asked.Planning
-		if !k.admits(file.Repository && widens, file.Name+": defaultMode "+name) {
+		if !k.admits(file.Repository && asked.Widens(usersOwn), file.Name+": defaultMode "+name) {
 			continue
 		}
 		if k.mode, k.modeSource = asked.Mode, file.Name; asked.Planning {

@@ -87,6 +87,15 @@ func (c *Client) findRun(ctx context.Context, id string) (record.Run, error) {
 	return runs[0], nil
 }
 
+// findHistory is findRun with all that the run has stored.
+func (c *Client) findHistory(ctx context.Context, id string) (record.History, error) {
+	run, err := c.findRun(ctx, id)
+	if err != nil {
+		return record.History{}, err
+	}
+	return c.history(ctx, run.ID)
+}
+
 // orLatest asks the daemon only for "".
 func (c *Client) orLatest(ctx context.Context, id string) (string, error) {
 	if id != "" {

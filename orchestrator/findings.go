@@ -38,11 +38,7 @@ func (f Finding) Place() string { return record.Finding{File: f.File, Line: f.Li
 
 // Findings returns what a run's agents have reported, merged, the worst first.
 func (c *Client) Findings(ctx context.Context, run string) ([]Finding, error) {
-	chosen, err := c.findRun(ctx, run)
-	if err != nil {
-		return nil, err
-	}
-	h, err := c.history(ctx, chosen.ID)
+	h, err := c.findHistory(ctx, run)
 	if err != nil {
 		return nil, err
 	}

@@ -13,16 +13,15 @@ type Node struct {
 
 // Graph says what each task of a run needs.
 func (c *Client) Graph(ctx context.Context, run string) ([]Node, error) {
-	chosen, err := c.findRun(ctx, run)
+	h, err := c.findHistory(ctx, run)
 	if err != nil {
 		return nil, err
 	}
-	h, err := c.history(ctx, chosen.ID)
 	nodes := []Node{}
 	for i, spec := range h.Specs {
 		if !h.States[i].Dropped {
 			nodes = append(nodes, Node{ID: spec.ID, Group: spec.Group, Needs: spec.Needs})
 		}
 	}
-	return nodes, err
+	return nodes, nil
 }

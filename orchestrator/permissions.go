@@ -76,11 +76,7 @@ type Decision struct {
 
 // Decisions lists those of a run, oldest first.
 func (c *Client) Decisions(ctx context.Context, run string) ([]Decision, error) {
-	chosen, err := c.findRun(ctx, run)
-	if err != nil {
-		return nil, err
-	}
-	history, err := c.history(ctx, chosen.ID)
+	history, err := c.findHistory(ctx, run)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +85,7 @@ func (c *Client) Decisions(ctx context.Context, run string) ([]Decision, error) 
 		var batches [][]agents.Entry
 		if err := c.withBus(ctx, func(bus *messaging.Bus) (err error) {
 			if spec.ByModel() {
-				batches, _, err = record.Transcripts.Read(ctx, bus, record.TaskRef{Run: chosen.ID, Task: task}.Key(), 0)
+				batches, _, err = record.Transcripts.Read(ctx, bus, record.TaskRef{Run: history.Run.ID, Task: task}.Key(), 0)
 			}
 			return err
 		}); err != nil {

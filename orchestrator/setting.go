@@ -66,8 +66,7 @@ func (s setting) yieldsTo(mode string) bool {
 	if !strings.HasPrefix(origin, configs.FileName) || s.config.PermissionMode == "bypassPermissions" {
 		return origin == "default"
 	}
-	asked, other := agents.NewAuthority(s.config.PermissionMode, false), agents.NewAuthority(mode, false)
-	return asked.Within(other.Mode).Mode != asked.Mode || other.Planning && !asked.Planning
+	return agents.NewAuthority(s.config.PermissionMode, false).Widens(agents.NewAuthority(mode, false))
 }
 
 func (s setting) findType(name string) (agents.Type, error) {

@@ -46,6 +46,11 @@ type Authority struct {
 	Without []string `json:"without,omitempty"`
 }
 
+// Widens reports whether the authority has a looser mode than other, or lacks its plan mode.
+func (a Authority) Widens(other Authority) bool {
+	return Stricter(a.Mode, other.Mode) != a.Mode || other.Planning && !a.Planning
+}
+
 // Within returns the authority with its mode no looser than the one given.
 func (a Authority) Within(mode string) Authority {
 	a.Mode = Stricter(a.Mode, mode)
