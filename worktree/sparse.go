@@ -79,7 +79,7 @@ func (s *Slot) startSparseIndex(ctx context.Context, index string, copied bool) 
 			return nil, err
 		}
 	}
-	if absent, err = reveal(ctx, g, s.Dir(), index, s.Base()); err != nil {
+	if absent, err = s.reveal(ctx, g, s.Dir(), index, s.Base()); err != nil {
 		return nil, err
 	}
 	absent = slices.DeleteFunc(absent, func(e git.Edit) bool { return !s.site.state.Paths.has(e.Path) })

@@ -95,20 +95,22 @@ func (s *Slot) startIndex(ctx context.Context, index string) (absent []git.Edit,
 	if sameContent(index, s.site.record(indexFile)) {
 		return nil, nil
 	}
-	return reveal(ctx, g, s.Dir(), index, s.Base())
+	return s.reveal(ctx, g, s.Dir(), index, s.Base())
 }
 
-// reveal clears the bits that hide edits in a copied index, or replaces a corrupt
+// reveal clears the bits and times that hide edits in a copied index, or replaces a corrupt
 // one with that of commit. It returns the entries that a sparse checkout keeps
 // off the disk: they are not deleted.
-func reveal(ctx context.Context, g git.Checkout, dir, index, commit string) (absent []git.Edit, err error) {
+func (s *Slot) reveal(ctx context.Context, g git.Checkout, dir, index, commit string) (absent []git.Edit, err error) {
 	entries, err := g.Index(ctx)
 	if err != nil || !disk.Exists(index) {
 		return nil, errors.Join(disk.Remove(index), g.LoadIndex(ctx, commit))
 	}
 	var hidden []git.Edit
+	readied := disk.StampOf(s.site.record(indexFile))
 	for _, e := range entries {
-		if e.Sparse || e.Assumed {
+		// git counts in seconds, so it misses an edit that keeps an old time in the second of the change before.
+		if e.Sparse || e.Assumed || disk.Backdated(filepath.Join(dir, e.Path), readied) {
 			hidden = append(hidden, git.Edit{Path: e.Path, New: e.Entry})
 		}
 		if e.Sparse && !disk.Exists(filepath.Join(dir, e.Path)) {

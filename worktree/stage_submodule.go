@@ -97,7 +97,7 @@ func (s *Slot) submoduleTree(ctx context.Context, files *staged, g git.Checkout,
 			return "", false, err
 		}
 		_ = g.CopyOwnIndex() // reveal does without it
-		if absent, err = reveal(ctx, g, filepath.Join(s.Dir(), at), index, head); err != nil {
+		if absent, err = s.reveal(ctx, g, filepath.Join(s.Dir(), at), index, head); err != nil {
 			return "", false, err
 		}
 	}

@@ -26,6 +26,9 @@ func TestWhateverATaskLeavesBecomesOneChange(t *testing.T) {
 		{"ignored but added", "touch x.cache y.cache; git add -f x.cache", "A x.cache", "Subject"},
 		{"untracked and ignored", "echo a >>.gitignore; git rm -q --cached a; touch hidden; echo hidden >>.gitignore", "M .gitignore,D a", "Subject"},
 		{"assume unchanged", "git update-index --assume-unchanged a; git update-index --skip-worktree b; echo x >a; echo x >b", "M a,M b", "Subject"},
+		// It starts early in a second: git cannot tell two times of change within one apart.
+		{"same size and time after git add", `old() { echo $1 >a; touch -t 200001010000 a; }; now=$(date +%s); while [ $(date +%s) = $now ]; do sleep .05; done
+			was=$(cat a); old $was; git add a; old $(echo $was | tr a-z0-9 x); echo y >>.gitignore`, "M .gitignore,M a", "Subject"},
 		{"sparse checkout", "git sparse-checkout set none; echo x >a", "M a", "Subject"},
 		{"index deleted", admin + `rm "$admin/index"; echo x >a`, "M a", "Subject"},
 		{"index corrupt", admin + `echo junk >"$admin/index"; touch "$admin/index.lock" "$admin/HEAD.lock"; echo x >a`, "M a", "Subject"},

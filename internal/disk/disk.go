@@ -149,3 +149,9 @@ func Replace(file string, content []byte) error {
 	}
 	return errors.Join(folder.Sync(), folder.Close())
 }
+
+// Backdated reports whether a file has changed since another did, yet claims to have been modified in another second.
+func Backdated(path string, since Stamp) bool {
+	var stat unix.Stat_t
+	return unix.Lstat(path, &stat) == nil && stat.Ctim.Nano() >= since.changed && stat.Ctim.Sec != stat.Mtim.Sec
+}
