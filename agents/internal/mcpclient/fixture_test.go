@@ -6,9 +6,12 @@ import (
 	"encoding/json"
 	"io"
 	"os"
+	"os/signal"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -49,7 +52,15 @@ func newServer() *mcp.Server {
 	add("pid", func(context.Context, string) *mcp.CallToolResult { return text(strconv.Itoa(os.Getpid())) })
 	add("keys", func(context.Context, string) *mcp.CallToolResult { return text(os.ExpandEnv("$KEY1,$KEY2")) })
 	add("hang", func(ctx context.Context, _ string) *mcp.CallToolResult { <-ctx.Done(); return text("") })
-	add("die", func(context.Context, string) *mcp.CallToolResult { println("last words"); os.Exit(1); return nil })
+	add("die", func(context.Context, string) *mcp.CallToolResult {
+		// The words come after the end of its output, as they may seem to on a busy machine.
+		signal.Ignore(syscall.SIGTERM)
+		_ = os.Stdout.Close()
+		time.Sleep(50 * time.Millisecond)
+		println("last words")
+		os.Exit(1)
+		return nil
+	})
 	add("refuse", func(context.Context, string) *mcp.CallToolResult {
 		return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: "no"}, &mcp.ImageContent{MIMEType: "image/png", Data: []byte("abc")}}}
 	})

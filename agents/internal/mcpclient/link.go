@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -52,8 +53,7 @@ func dial(ctx context.Context, host Host, e Entry, protocol string) (*link, erro
 	// No capabilities: a server gets neither the model nor the user through Coppice.
 	client := mcp.NewClient(&mcp.Implementation{Name: "coppice", Version: "1"}, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
 	if l.session, err = client.Connect(ctx, transport, &mcp.ClientSessionOptions{ProtocolVersion: protocol}); err != nil {
-		l.stop()
-		return nil, l.explain(cmp.Or(context.Cause(ctx), err))
+		return nil, l.fail(cmp.Or(context.Cause(ctx), err))
 	}
 	return l, nil
 }
@@ -93,11 +93,11 @@ func (l *link) spawn(host Host, e Entry) (mcp.Transport, error) {
 		closeAll(toServer, fromServer)
 		return nil, err
 	}
-	l.stop = func() {
+	l.stop = sync.OnceFunc(func() {
 		kill() // first: a server that left at the end of its input would leave its children behind
 		<-process.Done()
 		closeAll(toServer, fromServer)
-	}
+	})
 	return &mcp.IOTransport{Reader: fromServer, Writer: toServer}, nil
 }
 
@@ -131,8 +131,9 @@ func answered(err error) bool {
 	return ok && !errors.Is(err, mcp.ErrSessionMissing) && !slices.Contains([]int64{clientClosing, serverClosing, undelivered}, refusal.Code)
 }
 
-// explain adds what the server printed, which is where the cause usually is.
-func (l *link) explain(err error) error {
+// fail ends the server and adds all that it printed, which is where the cause usually is.
+func (l *link) fail(err error) error {
+	l.stop()
 	if printed := strings.TrimSpace(l.stderr.String()); printed != "" {
 		return fmt.Errorf("%w; it printed: %s", err, printed)
 	}

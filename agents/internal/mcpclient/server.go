@@ -102,7 +102,7 @@ func (s *server) start(a *attempt) (err error) {
 	}
 	if a.tools, err = collect(a.link.session.Tools(ctx, nil)); err != nil {
 		a.link.close()
-		return a.link.explain(fmt.Errorf("list tools: %w", cmp.Or(context.Cause(ctx), err)))
+		return a.link.fail(fmt.Errorf("list tools: %w", cmp.Or(context.Cause(ctx), err)))
 	}
 	return nil
 }
@@ -139,7 +139,7 @@ func (s *server) once(ctx context.Context, send request) (string, error) {
 		err = context.Cause(ctx)
 	} else if !answered(err) && !a.link.alive(ctx) { // one bad answer must not cut off other agents' calls
 		a.end(err)
-		err = a.link.explain(fmt.Errorf("%w; the next call connects again", err))
+		err = a.link.fail(fmt.Errorf("%w; the next call connects again", err))
 	}
 	return "", fmt.Errorf("MCP server %s: %w", s.entry.Name, redact(err))
 }
