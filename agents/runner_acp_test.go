@@ -62,6 +62,21 @@ func TestACPKeepsUpWithAFlood(t *testing.T) {
 	}
 }
 
+func TestOpenCodeIsStartedAgainOnceAfterAFaultOfItsOwn(t *testing.T) {
+	t.Parallel()
+	const fault = `echo '{"id":3,"error":{"code":-32603,"message":"Internal error: OpenCode service failure","data":{"service":"session"}}}'`
+	once := scriptedAgent(t, `if [ -e tried ]; then echo "$line" >prompt; say Done.; answer 3; else touch tried; `+fault+`; fi`)
+	always := scriptedAgent(t, `echo start >>starts; `+fault)
+	once.Runner.Kind, always.Runner.Kind = "opencode", "opencode"
+
+	once.finishes("Done.")
+	contains(t, once.file("prompt"), "coppice_Bash")
+	always.failsWith("OpenCode service failure")
+	if starts := strings.Fields(always.file("starts")); len(starts) != 2 {
+		t.Errorf("it was started %d times", len(starts))
+	}
+}
+
 func TestACPFailuresAreToldApart(t *testing.T) {
 	t.Parallel()
 	for script, want := range map[string]string{

@@ -3,7 +3,6 @@ package agents
 import (
 	"cmp"
 	"context"
-	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -58,17 +57,28 @@ func (a *actor) newTurn(l *loop.Loop) *turn {
 // drive runs the loop with the agent's runner in the model's place.
 func (a *actor) drive(ctx context.Context, l *loop.Loop) error {
 	return a.Kit.explain(a.Runner, l.Relay(ctx, func(ctx context.Context) error {
+		err := a.takeUp(ctx, l, a.past.Conversation())
+		if !runner.HasFault(err, runner.Faltered) {
+			return err
+		}
+		a.note(ctx, a.Runner.Name+" failed, and is started once more: "+err.Error())
 		last := a.past.Conversation()
-		if !a.Runner.adapter().Traits().Resumes || last.Runner != a.Runner.Name || last.ID == "" {
+		if last.Heard() == 0 { // it may not have stored its instructions
 			last = history.Conversation{}
 		}
-		err := a.newTurn(l).take(ctx, last)
-		if fault, ok := errors.AsType[*runner.Error](err); ok && fault.Fault == runner.Forgotten && last.ID != "" {
-			a.note(ctx, a.Runner.Name+" has lost the conversation, so a new one is told what was asked and reported.")
-			err = a.newTurn(l).take(ctx, history.Conversation{})
-		}
-		return err
+		return a.takeUp(ctx, l, last)
 	}))
+}
+
+// takeUp takes a turn in the last conversation, or in a new one if the runner cannot.
+func (a *actor) takeUp(ctx context.Context, l *loop.Loop, last history.Conversation) error {
+	if a.Runner.adapter().Traits().Resumes && last.Runner == a.Runner.Name && last.ID != "" {
+		if err := a.newTurn(l).take(ctx, last); !runner.HasFault(err, runner.Forgotten) {
+			return err
+		}
+		a.note(ctx, a.Runner.Name+" has lost the conversation, so a new one is told what was asked and reported.")
+	}
+	return a.newTurn(l).take(ctx, history.Conversation{})
 }
 
 // take throws away what a program that need not ask has written in plan mode.

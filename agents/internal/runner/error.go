@@ -1,6 +1,9 @@
 package runner
 
-import "time"
+import (
+	"errors"
+	"time"
+)
 
 // Fault says what can be done about an Error.
 type Fault int
@@ -12,6 +15,7 @@ const (
 	LoggedOut              // there is no login, or it has expired
 	Limited                // a usage limit: the runner's tasks wait
 	Forgotten              // the conversation is gone, so a new one is told the whole story
+	Faltered               // a fault within the program that is known to pass, so it is started once more
 	Silent                 // the watchdog ended it
 	OutOfTurns
 )
@@ -26,3 +30,9 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return e.Message }
+
+// HasFault reports whether err is an Error with the fault.
+func HasFault(err error, fault Fault) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Fault == fault
+}

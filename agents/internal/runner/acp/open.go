@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/coder/acp-go-sdk"
 
@@ -52,7 +53,7 @@ func (s *session) enter(ctx context.Context, conn rpc.Conn, can acp.AgentCapabil
 	// The two methods have the same fields.
 	opened, err := rpc.Call[acp.LoadSessionResponse](ctx, conn, method, acp.LoadSessionRequest{SessionId: s.id, Cwd: s.Workspace.Dir(), McpServers: servers})
 	if refusal, ok := errors.AsType[*acp.RequestError](err); ok {
-		if fault := s.program.classify(refusal); fault.Fault == runner.Failed {
+		if fault := s.program.classify(refusal); fault.Fault == runner.Failed || fault.Fault == runner.Faltered {
 			return nil, &runner.Error{Fault: runner.Forgotten, Message: fault.Message}
 		}
 	}
@@ -99,6 +100,8 @@ func (r Runner) classify(refusal *acp.RequestError) *runner.Error {
 		return &runner.Error{Fault: runner.LoggedOut, Message: words + "; " + cmp.Or(r.login, "start the program yourself, and log in")}
 	case refusal.Code == http.StatusTooManyRequests, saysLimited().MatchString(words):
 		return &runner.Error{Fault: runner.Limited, Message: words}
+	case strings.Contains(words, openCodeFault):
+		return &runner.Error{Fault: runner.Faltered, Message: words}
 	}
 	return &runner.Error{Message: words}
 }

@@ -20,6 +20,9 @@ func OpenCode() Runner {
 
 const openCodeVariable = "OPENCODE_CONFIG_CONTENT"
 
+// openCodeFault is all that it says when a request to its own server fails, as one now and then does on a busy machine.
+const openCodeFault = "OpenCode service failure"
+
 // openCodeSettings make it ask, which by default it does not. The last permission that matches
 // counts, and an agent's come after all others. Paths outside the folder are for Coppice's rules.
 const openCodeSettings = `{
