@@ -135,7 +135,7 @@ func (e *Engine) restoreBranches(ctx context.Context, run string, replicas []rep
 	var problems []error
 	for _, r := range slices.DeleteFunc(slices.Clone(replicas), func(r replica) bool { return latest[r.branch] == replica{} || !e.lacks(r.commit) }) {
 		problems = append(problems, e.receive(ctx, e.repo, r.name(), groundOf(h.Run, h.Settings.Config).target, func(bundle io.Reader) error {
-			return e.repo.ReadBundle(ctx, bundle, r.commit)
+			return e.repo.ReadUntrusted(ctx, bundle, r.commit)
 		}))
 	}
 	for _, r := range latest {

@@ -64,7 +64,7 @@ func (s *Service) showWork(ctx context.Context, request protocol.ShowRequest) (n
 	}
 	arrived := &shown{Capture: request.Capture, by: request.Holder, arrived: time.Now()}
 	if len(request.Bundle) > 0 {
-		if err := s.Repo.ReadCapture(ctx, bytes.NewReader(request.Bundle), request.Capture); err != nil {
+		if err := s.Repo.ReadUntrusted(ctx, bytes.NewReader(request.Bundle), request.Capture.Commit); err != nil {
 			return none, err
 		}
 	}

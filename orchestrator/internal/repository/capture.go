@@ -3,8 +3,6 @@ package repository
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
 
 	"coppice/internal/git"
 	"coppice/worktree"
@@ -33,15 +31,6 @@ func (f *Folder) Capture(ctx context.Context) (Capture, error) {
 		c.Commit, err = f.commit(ctx, tree, head)
 	}
 	return c, err
-}
-
-// ReadCapture takes in a bundle of c, and refuses objects that `git fsck` would. Unlike ReadChange,
-// it accepts Git LFS pointers without their content, since a capture is compared and never lands.
-func (r *Repo) ReadCapture(ctx context.Context, bundle io.Reader, c Capture) error {
-	if err := r.git.ReadBundle(ctx, bundle, c.Commit, true); err != nil {
-		return fmt.Errorf("take in %.10s: %w", c.Commit, err)
-	}
-	return nil
 }
 
 // Unlanded returns what Snapshot would, for a capture whose objects have arrived here.

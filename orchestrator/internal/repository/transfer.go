@@ -22,14 +22,23 @@ func (r *Repo) WriteBundle(ctx context.Context, w io.Writer, commit string, have
 
 // ReadBundle takes in a bundle of commit, and fails unless the commit is then complete. The caller pins it.
 func (r *Repo) ReadBundle(ctx context.Context, bundle io.Reader, commit string) error {
-	if err := r.git.ReadBundle(ctx, bundle, commit, false); err != nil {
+	return takingIn(commit, r.git.ReadBundle(ctx, bundle, commit, false))
+}
+
+// ReadUntrusted is ReadBundle for what a worker or a session may have written. It refuses objects that `git fsck` would.
+func (r *Repo) ReadUntrusted(ctx context.Context, bundle io.Reader, commit string) error {
+	return takingIn(commit, r.git.ReadBundle(ctx, bundle, commit, true))
+}
+
+func takingIn(commit string, err error) error {
+	if err != nil {
 		return fmt.Errorf("take in %.10s: %w", commit, err)
 	}
 	return nil
 }
 
-// ReadChange is ReadBundle for work from another machine. It also refuses objects
-// that `git fsck` would, a commit that does not descend from its base, and what CheckLFS does.
+// ReadChange is ReadUntrusted for work that is to land. It also refuses
+// a commit that does not descend from its base, and what CheckLFS does.
 func (r *Repo) ReadChange(ctx context.Context, bundle io.Reader, c worktree.Change) error {
 	descends, err := false, r.git.ReadBundle(ctx, bundle, c.Commit, true)
 	if err == nil && git.IsID(c.Base) {
@@ -39,7 +48,7 @@ func (r *Repo) ReadChange(ctx context.Context, bundle io.Reader, c worktree.Chan
 		err = errors.New("it was not made on the base that it names")
 	}
 	if err != nil {
-		return fmt.Errorf("take in %.10s: %w", c.Commit, err)
+		return takingIn(c.Commit, err)
 	}
 	return r.CheckLFS(ctx, c)
 }

@@ -85,6 +85,9 @@ func TestBadChangesAreRefusedOnArrival(t *testing.T) {
 	hook := from.Sh(`git commit-tree -m Hook -p ` + base + ` $(printf '040000 tree %s\t.git\n' $(git rev-parse HEAD^{tree}) | git mktree)`)
 	aside := from.Git("commit-tree", "-m", "Aside", "-p", base, "HEAD^{tree}")
 	good := bundleOf(t, sender, first, base)
+	if err := receiver.ReadUntrusted(t.Context(), bytes.NewReader(bundleOf(t, sender, hook, base)), hook); err == nil {
+		t.Error("a folder named .git was taken in")
+	}
 	flipped := bytes.Clone(good)
 	flipped[len(flipped)-30] ^= 1
 	for _, bad := range []struct {
