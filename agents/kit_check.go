@@ -65,9 +65,10 @@ func (k *Kit) problem(r rule.Rule, servers []string) string {
 	return r.Problem(servers, k.allToolNames()...)
 }
 
-// ToolNames lists the tools that no deny rule withholds.
-func (k *Kit) ToolNames() []string {
+// ToolNames lists the tools that neither a deny rule nor the disallowedTools of t withhold.
+func (k *Kit) ToolNames(t Type) []string {
 	policy, names := permission.Policy{Rules: k.rules}, k.allToolNames()
+	policy.Without = t.own.DisallowedTools
 	if len(k.skills) > 0 {
 		names = append(names, skillSpec.Name)
 	}

@@ -34,7 +34,7 @@ func (c *Client) Permissions(ctx context.Context) (Permissions, error) {
 	if err != nil {
 		return Permissions{}, err
 	}
-	p := Permissions{Mode: s.config.PermissionMode, Sandbox: c.confined(ctx, s), Trusted: s.standing.Trusted(), Tools: s.kit.ToolNames(), Rules: []Rule{}}
+	p := Permissions{Mode: s.config.PermissionMode, Sandbox: c.confined(ctx, s), Trusted: s.standing.Trusted(), Tools: s.kit.ToolNames(agents.Type{}), Rules: []Rule{}}
 	for _, rule := range s.kit.Rules() {
 		p.Rules = append(p.Rules, Rule{Decision: rule.Decision, Rule: rule.Text, Source: rule.Source})
 	}

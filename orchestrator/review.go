@@ -18,7 +18,8 @@ func (s setting) checkReviewer(name string) error {
 	case "true", "false":
 		return fmt.Errorf("want an agent type or %s, not %s; `run --review` holds changes for a person", record.NoReview, name)
 	}
-	if _, err := s.findType(name); err != nil {
+	kind, err := s.findType(name)
+	if err != nil {
 		return err
 	}
 	// A verdict is a call of ReportFindings.
@@ -26,8 +27,8 @@ func (s setting) checkReviewer(name string) error {
 		return fmt.Errorf("the reviewer %s could give no verdict, since its runner %s has none of Coppice's tools; "+
 			"put {{mcp}} in that runner's command, or give the type another `runner`", name, r.Name)
 	}
-	if !slices.Contains(s.kit.ToolNames(), "ReportFindings") {
-		return fmt.Errorf("the reviewer %s could give no verdict, since a rule denies ReportFindings", name)
+	if !slices.Contains(s.kit.ToolNames(kind), "ReportFindings") {
+		return fmt.Errorf("the reviewer %s could give no verdict, since a rule or its disallowedTools denies ReportFindings", name)
 	}
 	return nil
 }
