@@ -82,17 +82,15 @@ type eventFeed struct {
 	runEnded   bool
 }
 
-const everyKey = ">"
-
 func (f *eventFeed) skipToEnd(ctx context.Context, bus *messaging.Bus) (err error) {
-	if f.runs, err = record.Runs.End(ctx, bus, everyKey); err == nil {
-		f.mail, err = record.Mail.End(ctx, bus, everyKey)
+	if f.runs, err = record.Runs.End(ctx, bus, record.EveryKey); err == nil {
+		f.mail, err = record.Mail.End(ctx, bus, record.EveryKey)
 	}
 	return err
 }
 
 func (f *eventFeed) read(ctx context.Context, bus *messaging.Bus) error {
-	key := everyKey
+	key := record.EveryKey
 	if f.Run != "" {
 		key = f.Run
 	}
@@ -109,7 +107,7 @@ func (f *eventFeed) read(ctx context.Context, bus *messaging.Bus) error {
 			})
 		}
 	}
-	messages, err := readOn(ctx, bus, record.Mail, everyKey, &f.mail)
+	messages, err := readOn(ctx, bus, record.Mail, record.EveryKey, &f.mail)
 	for _, m := range messages {
 		event := Event{Time: m.Time, Kind: "mail", Run: m.To.Run, ID: m.ID, Text: m.Text, From: m.From.FullName(), To: m.To.FullName()}
 		if event.Run == "" || f.Run != "" && f.Run == m.From.Run {

@@ -177,13 +177,10 @@ func (c *Client) mailTo(ctx context.Context, to, from record.Address) (entries [
 	return entries, err
 }
 
-// everyMailbox is a journal's key that matches all.
-const everyMailbox record.Address = ">"
-
 // historyOf is storedFor with the mail that the party sent, in the order of time.
 func (c *Client) historyOf(ctx context.Context, p record.Party) ([]stored, error) {
 	entries, err := c.storedFor(ctx, p)
-	sent, sentErr := c.mailTo(ctx, everyMailbox, p.Address)
+	sent, sentErr := c.mailTo(ctx, record.EveryKey, p.Address)
 	entries = append(entries, sent...)
 	slices.SortStableFunc(entries, func(a, b stored) int { return a.time.Compare(b.time) })
 	return entries, cmp.Or(err, sentErr)

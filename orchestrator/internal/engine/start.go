@@ -27,7 +27,7 @@ func (e *Engine) start(ctx context.Context, request protocol.StartRequest) (prot
 	if err := e.prepare(ctx, record.History{Run: request.Run}, request.Specs, request.Env); err != nil {
 		return protocol.None{}, err
 	}
-	request.Run.MailBefore, _ = record.Mail.End(ctx, e.bus, ">") // at worst its events are sought in all mail
+	request.Run.MailBefore, _ = record.Mail.End(ctx, e.bus, record.EveryKey) // at worst its events are sought in all mail
 	return ask(e, func() (protocol.None, error) {
 		if e.closing {
 			return protocol.None{}, messaging.ErrDisconnected // the caller starts the next daemon

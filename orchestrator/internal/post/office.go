@@ -102,7 +102,7 @@ func Open(ctx context.Context, bus *messaging.Bus, abort context.CancelCauseFunc
 	}
 	marks, marksErr := record.Marks.Latest(ctx, bus)
 	sessions, sessionsErr := record.Sessions.Latest(ctx, bus)
-	mail, _, mailErr := record.Mail.Read(ctx, bus, ">", 0)
+	mail, _, mailErr := record.Mail.Read(ctx, bus, record.EveryKey, 0)
 	if err := errors.Join(marksErr, sessionsErr, mailErr); err != nil {
 		return nil, fmt.Errorf("open the post office: %w", err)
 	}

@@ -14,6 +14,9 @@ import (
 // Format is the version of everything under the store's folder.
 const Format = 1
 
+// EveryKey matches all the keys of a journal.
+const EveryKey = ">"
+
 const (
 	// Runs holds each run's updates under its id. Only the engine writes it.
 	Runs messaging.Journal[Update] = "runs"
