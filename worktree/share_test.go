@@ -66,6 +66,19 @@ func TestSharedSetup(t *testing.T) {
 	}
 }
 
+func TestSharedSetupWaitsForAFileToBeClosed(t *testing.T) {
+	t.Parallel()
+	if testStrategy() != Overlay {
+		t.Skip("the contract of overlay runs this")
+	}
+	y := newYard(t)
+	s := y.task("true")
+	held, err := os.Open(s.Dir())
+	y.ok(err)
+	time.AfterFunc(20*time.Millisecond, func() { _ = held.Close() })
+	y.ok(cow.Unmount(s.Dir()))
+}
+
 func TestSharedSetupInsideASubmodule(t *testing.T) {
 	t.Parallel()
 	needCopyOnWrite(t)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -57,7 +58,14 @@ func IsMounted(dir string) bool {
 }
 
 // Unmount removes the overlay on dir, if there is one. It fails while a program has that open.
-func Unmount(dir string) error { return unmount(dir, 0) }
+func Unmount(dir string) error {
+	// A process that is being started holds copies of our descriptors for a moment, even of those closed since.
+	for deadline := time.Now().Add(time.Second); ; time.Sleep(5 * time.Millisecond) {
+		if err := unmount(dir, 0); !errors.Is(err, unix.EBUSY) || time.Now().After(deadline) {
+			return err
+		}
+	}
+}
 
 // Detach is Unmount, but leaves programs with what they have open.
 func Detach(dir string) error { return unmount(dir, unix.MNT_DETACH) }
