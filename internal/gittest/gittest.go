@@ -85,14 +85,12 @@ func (r *Repo) Try(args ...string) (stdout, stderr string, err error) {
 func (r *Repo) Write(path, content string) {
 	r.t.Helper()
 	path = filepath.Join(r.Dir, path)
-	mode := os.FileMode(0o644)
-	if strings.HasPrefix(content, "#!") {
-		mode = 0o755
-	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		r.t.Fatal(err)
 	}
-	if err := os.WriteFile(path, []byte(content), mode); err != nil {
+	if strings.HasPrefix(content, "#!") {
+		WriteProgram(r.t, path, content)
+	} else if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
 		r.t.Fatal(err)
 	}
 }

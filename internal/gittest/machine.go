@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	"coppice/internal/proc"
@@ -39,6 +40,17 @@ func Tools(t testing.TB, programs ...string) string {
 	return dir
 }
 
+// WriteProgram writes a file that can be run at once. No process starts meanwhile:
+// it would hold the file open for a moment, and Linux runs no file that is open for writing.
+func WriteProgram(t testing.TB, path, content string) {
+	t.Helper()
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	if err := os.WriteFile(path, []byte(content), 0o755); err != nil {
+		t.Fatal(err)
+	}
+}
+
 // AsAnotherUser runs the tests that match pattern again without root's powers, if this process has them.
 func AsAnotherUser(t *testing.T, pattern string) {
 	t.Helper()
@@ -53,9 +65,10 @@ func AsAnotherUser(t *testing.T, pattern string) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	if err := errors.Join(os.Chmod(dir, 0o755), os.WriteFile(dir+"/test", binary, 0o755)); err != nil {
+	if err := os.Chmod(dir, 0o755); err != nil {
 		t.Fatal(err)
 	}
+	WriteProgram(t, dir+"/test", string(binary))
 	output := proc.NewOutput(1 << 16)
 	if err := proc.Run(t.Context(), proc.NewGroup(dir), proc.Command{
 		Args: []string{setpriv, "--reuid=65534", "--regid=65534", "--clear-groups", dir + "/test", "-test.run=" + pattern},

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"coppice/internal/gittest"
 )
 
 var builtIn = []string{"Bash", "Edit", "MultiEdit", "Write", "Agent", "TaskStop"}
@@ -32,9 +34,7 @@ func write(t *testing.T, dir, name, text string) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	if err := os.WriteFile(path, []byte(text), 0o755); err != nil {
-		t.Fatal(err)
-	}
+	gittest.WriteProgram(t, path, text)
 }
 
 func TestParse(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"coppice/internal/gittest"
 	"coppice/internal/proc"
 )
 
@@ -29,9 +30,7 @@ func TestInstallAndUninstall(t *testing.T) {
 	} {
 		t.Run(c.system, func(t *testing.T) {
 			home := t.TempDir()
-			if err := os.WriteFile(filepath.Join(home, c.manager), []byte("#!/bin/sh\necho \"$*\" >>\"$HOME/calls\"\n"), 0o700); err != nil {
-				t.Fatal(err)
-			}
+			gittest.WriteProgram(t, filepath.Join(home, c.manager), "#!/bin/sh\necho \"$*\" >>\"$HOME/calls\"\n")
 			s := serviceIn(home, c.system)
 			if err := s.Install(t.Context()); err != nil {
 				t.Fatal(err)

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"coppice/internal/gittest"
 	"coppice/internal/proc"
 )
 
@@ -65,9 +66,7 @@ func TestProgramsGetTextAsText(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	for _, fake := range []string{"notify-send", "osascript"} {
-		if err := os.WriteFile(filepath.Join(dir, fake), []byte("#!/bin/sh\nprintf '%s|' \"$@\" >shown\n"), 0o700); err != nil {
-			t.Fatal(err)
-		}
+		gittest.WriteProgram(t, filepath.Join(dir, fake), "#!/bin/sh\nprintf '%s|' \"$@\" >shown\n")
 	}
 	sender := Sender{
 		Channels: Channels{Desktop: true, Webhook: "${UNSET}", Command: `read -r json; printf '%s|%s' "$COPPICE_TEXT" "$json" >piped`},
