@@ -13,7 +13,7 @@ type Config struct {
 	// GateLabels, in a cluster, sends the gate to a worker that has them.
 	GateLabels []string `json:"gate_labels"`
 	Setup      string   `json:"setup"`
-	// SetupInputs holds globs over paths from the repository's root.
+	// SetupInputs holds globs. Like all here, one without a slash matches at any depth.
 	SetupInputs []string `json:"setup_inputs"`
 	Parallel    int      `json:"parallel"`
 	Retries     int      `json:"retries"`
@@ -97,7 +97,7 @@ const (
 
 // Regenerate names files that a command rebuilds in place of a conflict.
 type Regenerate struct {
-	// Paths holds globs over paths from the repository's root.
+	// Paths holds globs.
 	Paths []string `json:"paths"`
 	Run   string   `json:"run"`
 }

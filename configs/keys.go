@@ -19,7 +19,7 @@ var runKeys = []key{
 	newKey("gate_parallel", 1, between(1, 64), "the `NUMBER` of stacks under test at once, each on the one before").withFlag(),
 	newKey("gate_labels", []string{}, yamlfile.Value.Labels, "in a cluster, the labels of the workers that run the gate"),
 	newKey("setup", "", command, "the `COMMAND` that prepares a new worktree").withFlag(),
-	newKey("setup_inputs", manifests(), globs, "globs from the repository's root; `setup` runs again when such a file changes").fileOnly(),
+	newKey("setup_inputs", manifests(), globs, "globs of files; `setup` runs again when one changes").fileOnly(),
 	newKey("parallel", 8, between(1, maxParallel), "the `NUMBER` of agents that work at once").withFlag(),
 	newKey("retries", 2, between(0, 100), "the `NUMBER` of times that a change may go back to its author").withFlag(),
 	newKey("review", "", text, "the `TYPE` of read-only agent that judges each change before the queue").withFlagNamed("reviewer"),

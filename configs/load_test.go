@@ -58,7 +58,7 @@ func TestDefaultsIgnoreThisProcess(t *testing.T) {
 		Cron: configs.Cron{DailyBudgetUSD: 50, MaxFailures: 3, MaxWait: configs.Duration(4 * time.Hour)}, Notify: configs.Notify{Format: "slack"},
 	}
 	want.GateLabels, want.Worker = []string{}, configs.Worker{Parallel: 8, Labels: []string{}, Lease: configs.Duration(20 * time.Second)}
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); err != nil || diff != "" || got.SetupInputs[0] != "**/go.mod" {
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); err != nil || diff != "" || got.SetupInputs[0] != "go.mod" {
 		t.Errorf("error %v, diff %s", err, diff)
 	}
 }
@@ -112,7 +112,7 @@ gate_labels: linux
 `})
 	want := configs.Config{
 		Target: "1.10", Gate: "true", GateTimeout: configs.Duration(90 * time.Minute), Setup: "npm ci",
-		SetupInputs: []string{"a,b.json"}, Parallel: 10, GateParallel: 3, Review: "Plan", Land: "pr", Remote: "origin",
+		SetupInputs: []string{"./a,b.json"}, Parallel: 10, GateParallel: 3, Review: "Plan", Land: "pr", Remote: "origin",
 		Regenerate: []configs.Regenerate{{Paths: []string{"Lock.json"}, Run: "npm ci"}},
 		Runner:     "builtin", Model: "gpt-4.1", MaxTurns: 1000, PermissionMode: "bypassPermissions", BudgetUSD: 0.5,
 		Search:    configs.Search{Engine: "searxng", URL: "http://localhost:8888"},
@@ -205,6 +205,7 @@ func TestMistakesInFiles(t *testing.T) {
 		"gate_timeout: 30":                     ":1: gate_timeout: want a positive duration with a unit",
 		"land: marge":                          `:1: land: unknown value "marge"; did you mean "merge"?`,
 		"model: ''":                            ":1: model: the value is empty",
+		"protected: ['!a']":                    `:1: protected: "!a" cannot take paths out again`,
 		"setup_inputs:\n- a\n- 'b['":           `:3: setup_inputs: "b[" is not a valid glob`,
 		"regenerate:\n- paths: [a]":            ":2: regenerate: each entry needs both paths and run",
 		"regenerate:\n- run: x\n  path: a":     `:3: unknown key "path"; did you mean "paths"?`,

@@ -74,14 +74,16 @@ func looserMode(mode, below string) bool {
 }
 
 func protectsLess(globs, below []string) bool {
-	return slices.ContainsFunc(below, func(glob string) bool { return !slices.Contains(globs, glob) })
+	return slices.ContainsFunc(below, func(glob string) bool {
+		return !slices.Contains(globs, glob) && !slices.Contains(globs, strings.TrimPrefix(glob, "/")) // which matches no less
+	})
 }
 
 // protectedPaths returns the files through which an agent could loosen its own
 // checks, or have code run outside the sandbox.
 func protectedPaths() []string {
 	return []string{
-		".coppice.yaml", ".coppice/**", ".claude/**", ".mcp.json", ".worktreeinclude",
-		".githooks/**", ".husky/**", ".pre-commit-config.yaml", "{,.}lefthook*",
+		"/.coppice.yaml", ".coppice/**", ".claude/**", "/.mcp.json", "/.worktreeinclude",
+		".githooks/**", ".husky/**", "/.pre-commit-config.yaml", "/{,.}lefthook*",
 	}
 }

@@ -137,9 +137,11 @@ func field[T any](fields map[string]yamlfile.Value, name string, read func(yamlf
 func globs(v yamlfile.Value) []string {
 	patterns := []string{}
 	for _, element := range v.List() {
-		pattern := strings.TrimPrefix(element.NonBlank(), "./")
+		pattern := element.NonBlank()
 		if !doublestar.ValidatePattern(pattern) {
 			element.Errorf("%q is not a valid glob", pattern)
+		} else if strings.HasPrefix(pattern, "!") {
+			element.Errorf("%q cannot take paths out again; list only those that are wanted", pattern)
 		}
 		patterns = append(patterns, pattern)
 	}
@@ -165,16 +167,12 @@ func regenerate(v yamlfile.Value) []Regenerate {
 
 // manifests returns globs for the files in which the common tools list dependencies.
 func manifests() []string {
-	names := strings.Fields(`
+	return strings.Fields(`
 		go.mod go.sum go.work
 		package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml pnpm-workspace.yaml yarn.lock bun.lock bun.lockb
 		pyproject.toml setup.py setup.cfg requirements*.txt uv.lock poetry.lock Pipfile Pipfile.lock
 		Cargo.toml Cargo.lock Gemfile Gemfile.lock composer.json composer.lock mix.exs mix.lock
 		pom.xml *.gradle *.gradle.kts libs.versions.toml *.csproj packages.lock.json`)
-	for i, name := range names {
-		names[i] = "**/" + name
-	}
-	return names
 }
 
 // printable writes a list as JSON, which a configuration file also accepts.

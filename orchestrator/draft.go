@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"coppice/configs"
+	"coppice/internal/pathglob"
 	"coppice/internal/sandbox"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
@@ -113,7 +114,7 @@ func (d *draft) confine(ctx context.Context) {
 		return
 	}
 	if hooks, _ := d.repo.HooksPath(ctx); hooks != "" { // if git cannot tell, it runs none either
-		d.config.Protected = append(slices.Clone(d.config.Protected), hooks)
+		d.config.Protected = append(slices.Clone(d.config.Protected), pathglob.Literal(hooks))
 	}
 	if err := sandbox.Available(ctx, d.procs, d.options.Env); err != nil {
 		d.notices = append(d.notices, "there is no sandbox, so models' commands that are not read-only will ask, and the gate runs unconfined: "+err.Error())

@@ -9,11 +9,9 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"coppice/internal/git"
+	"coppice/internal/pathglob"
 	"coppice/internal/proc"
 )
 
@@ -26,15 +24,7 @@ type conflictError struct {
 
 func (e *conflictError) Error() string { return "conflict: " + e.detail }
 
-func (r Regenerate) matches(file string) bool {
-	return slices.ContainsFunc(r.Paths, func(pattern string) bool {
-		if !strings.Contains(pattern, "/") {
-			pattern = "**/" + pattern
-		}
-		matched, _ := doublestar.Match(strings.TrimPrefix(strings.TrimPrefix(pattern, "./"), "/"), file) // a bad pattern matches nothing
-		return matched
-	})
-}
+func (r Regenerate) matches(file string) bool { return pathglob.Match(r.Paths, file) }
 
 // rebuild is the regeneration of one change's conflicts.
 type rebuild struct {

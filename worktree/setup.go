@@ -6,15 +6,13 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"coppice/internal/disk"
 	"coppice/internal/git"
+	"coppice/internal/pathglob"
 	"coppice/internal/proc"
 )
 
@@ -46,14 +44,7 @@ type setupState struct {
 	Outdated bool
 }
 
-func (s Setup) reads(file string) bool {
-	return slices.ContainsFunc(s.Inputs, func(glob string) bool {
-		if glob = path.Clean(glob); !strings.Contains(glob, "/") {
-			glob = "**/" + glob
-		}
-		return doublestar.MatchUnvalidated(glob, file) || doublestar.MatchUnvalidated(glob+"/**", file)
-	})
-}
+func (s Setup) reads(file string) bool { return pathglob.Match(s.Inputs, file) }
 
 // expireSetup forgets the last setup unless it holds for the new base.
 func (s *Slot) expireSetup(ctx context.Context) error {

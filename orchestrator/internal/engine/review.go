@@ -5,8 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
+	"coppice/internal/pathglob"
 	"coppice/orchestrator/internal/protocol"
 	"coppice/orchestrator/internal/record"
 )
@@ -43,14 +42,14 @@ func (t *task) protectedPaths(also []string) []string {
 	if !t.spec.ByModel() || t.run.config.PermissionMode == "bypassPermissions" {
 		return nil
 	}
-	patterns := slices.Concat(t.run.config.Protected, also)
+	globs := slices.Concat(t.run.config.Protected, also)
+	for i, glob := range globs {
+		globs[i] = strings.ToLower(glob)
+	}
 	return slices.DeleteFunc(slices.Clone(t.Paths), func(path string) bool {
 		path = strings.ToLower(path)
-		return !slices.ContainsFunc(patterns, func(pattern string) bool {
-			pattern = strings.ToLower(pattern)
-			return doublestar.MatchUnvalidated(pattern, path) || doublestar.MatchUnvalidated(strings.TrimSuffix(pattern, "/")+"/**", path) ||
-				strings.HasPrefix(pattern, path+"/")
-		})
+		holdsOne := func(glob string) bool { return strings.HasPrefix(pathglob.FromRoot(glob), path+"/") }
+		return !pathglob.Match(globs, path) && !slices.ContainsFunc(globs, holdsOne)
 	})
 }
 
@@ -62,13 +61,11 @@ func (e *Engine) reviewed(t *task, answer record.Answer) {
 	e.finish(t, record.Failure(record.ReasonReview, strings.TrimSuffix("denied by "+answer.By+": "+answer.Text, ": ")))
 }
 
-var escapeGlob = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`).Replace
-
 // Protect has every run treat these paths as protected, in place of those given before.
 func (e *Engine) Protect(paths []string) {
 	patterns := make([]string, len(paths))
 	for i, path := range paths {
-		patterns[i] = escapeGlob(path)
+		patterns[i] = pathglob.Literal(path)
 	}
 	e.post(func() { e.jobFiles = patterns })
 }
