@@ -6,9 +6,10 @@ package scheduler
 import (
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/xhit/go-str2duration/v2"
 
 	"github.com/robfig/cron/v3"
 )
@@ -71,23 +72,11 @@ func (s *Schedule) read(words []string) (err error) {
 }
 
 func parseInterval(text string) (time.Duration, error) {
-	malformed := errors.New("@every wants a duration such as 90s, 15m, 1h30m or 2d")
-	var days float64
-	if count, rest, found := strings.Cut(text, "d"); found {
-		var err error
-		if days, err = strconv.ParseFloat(count, 64); err != nil || strings.Trim(count, "0123456789.") != "" {
-			return 0, malformed
-		}
-		text = "0s" + rest
-	}
-	rest, err := time.ParseDuration(text)
-	if err != nil {
-		return 0, malformed
-	}
-	if days+rest.Hours()/24 > maxDays {
+	switch interval, err := str2duration.ParseDuration(text); {
+	case err != nil:
+		return 0, errors.New("@every wants a duration such as 90s, 15m, 1h30m or 2d")
+	case interval > maxDays*day:
 		return 0, fmt.Errorf("the longest interval is %d days", maxDays)
-	}
-	switch interval := time.Duration(days*float64(day)).Round(time.Millisecond) + rest; {
 	case interval < time.Second:
 		return 0, errors.New("the shortest interval is 1s")
 	case interval%time.Second != 0:

@@ -60,7 +60,7 @@ var refused = map[string]string{
 	"*/0 * * * *": "step 0", "*/90 * * * *": "use @every", "0 22-2 * * *": "backwards", "0 0 * * 8": "0 to 7",
 	"CRON_TZ=UTC": "--tz", "TZ=": "--tz", "@reboot": "want @hourly", "@daily 1": "want @hourly",
 	"@every": "a duration", "@every 0s": "shortest", "@every -5m": "shortest", "@every 1500ms": "whole number",
-	"@every 1d-1h": "a duration", "@every nand": "a duration", "@every 99999999999d": "longest",
+	"@every 1d-1h": "a duration", "@every nand": "a duration", "@every 99999999999d": "a duration", "@every 3661d": "longest",
 }
 
 func TestParseRefuses(t *testing.T) {

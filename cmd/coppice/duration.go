@@ -3,9 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
+
+	"github.com/xhit/go-str2duration/v2"
 )
 
 const day = 24 * time.Hour
@@ -26,11 +26,7 @@ func (d *duration) String() string {
 }
 
 func (d *duration) Set(text string) (err error) {
-	count, inDays := strings.CutSuffix(text, "d")
-	if days, err := strconv.ParseUint(count, 10, 32); inDays && err == nil {
-		text = fmt.Sprintf("%dh", 24*days)
-	}
-	if d.Duration, err = time.ParseDuration(text); err != nil || d.Duration < 0 {
+	if d.Duration, err = str2duration.ParseDuration(text); err != nil || d.Duration < 0 {
 		return errors.New("want a duration such as 90s, 30m, 2h or 7d")
 	}
 	return nil

@@ -73,7 +73,7 @@ func amountSchema() *jsonschema.Schema {
 }
 
 func durationSchema() *jsonschema.Schema {
-	return &jsonschema.Schema{Types: []string{"string"}, Pattern: `^ *([0-9.]+ *(ns|us|µs|ms|s|m|h) *)+$`}
+	return &jsonschema.Schema{Types: []string{"string"}, Pattern: `^ *([0-9.]+ *(ns|us|µs|ms|s|m|h|d|w) *)+$`}
 }
 
 // place is a position in a document.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/xhit/go-str2duration/v2"
 	"go.yaml.in/yaml/v3"
 
 	"coppice/internal/suggest"
@@ -132,9 +133,9 @@ func (v Value) Duration() time.Duration {
 	if !ok {
 		return 0
 	}
-	d, err := time.ParseDuration(strings.ReplaceAll(strings.TrimSpace(text), " ", ""))
+	d, err := str2duration.ParseDuration(strings.ReplaceAll(strings.TrimSpace(text), " ", ""))
 	if err != nil || d <= 0 {
-		v.Errorf("want a positive duration with a unit, such as 90s, 30m or 1h30m, not %.60q", text)
+		v.Errorf("want a positive duration with a unit, such as 90s, 1h30m or 2d, not %.60q", text)
 		return 0
 	}
 	return d
