@@ -61,6 +61,9 @@ func (c *Client) checkConfig(ctx context.Context) Check {
 	if err == nil {
 		err = d.aim(ctx, false)
 	}
+	if err == nil && d.kitErr == nil { // checkKit reports that
+		err = d.blame("review", d.checkReviewer(d.config.Review))
+	}
 	switch {
 	case err != nil:
 		return problem("configuration", err.Error(), "correct it; `coppice config` shows each key's source")

@@ -32,6 +32,10 @@ type Job struct {
 	Goal      string `json:"goal,omitempty"`
 	File      string `json:"file,omitempty"`
 	Recipe    string `json:"recipe,omitempty"`
+	// Agent, Review and Timeout are as for a run. Timeout is such as "1h30m".
+	Agent   string `json:"agent,omitempty"`
+	Review  bool   `json:"review,omitempty"`
+	Timeout string `json:"timeout,omitempty"`
 	// Inputs are those of the file or the recipe.
 	Inputs map[string]string `json:"inputs,omitempty"`
 	// Flags holds the settings that the job was given, by flag.
@@ -64,7 +68,10 @@ func jobOf(view protocol.JobView) Job {
 	job := Job{
 		ID: j.ID, Name: j.Name, Cron: j.Cron, TZ: j.TZ, Words: view.Words, Status: view.Status, PausedFor: view.PausedFor,
 		Once: j.Once, CatchUp: string(j.CatchUp), Overlap: string(j.Overlap), Goal: j.Goal, File: cmp.Or(j.Path, j.File),
-		Recipe: j.Recipe, Inputs: j.Inputs, Flags: j.Flags, By: j.By(), Running: view.Running,
+		Recipe: j.Recipe, Agent: j.Agent, Review: j.Review, Inputs: j.Inputs, Flags: j.Flags, By: j.By(), Running: view.Running,
+	}
+	if j.Timeout > 0 {
+		job.Timeout = configs.Duration(j.Timeout).String()
 	}
 	if !view.Next.IsZero() {
 		job.Next = &view.Next

@@ -6,6 +6,8 @@ type Type struct {
 	Description string   `json:"description"`
 	Tools       []string `json:"tools"`
 	Source      string   `json:"source"`
+	// ReadOnly withholds those of Tools that change anything.
+	ReadOnly bool `json:"read_only"`
 	// Model is "" when it is inherited.
 	Model string `json:"model,omitempty"`
 }
@@ -18,7 +20,9 @@ func (c *Client) Types() ([]Type, error) {
 	}
 	var types []Type
 	for _, t := range s.kit.Types() {
-		types = append(types, Type{Name: t.Name, Description: t.Description, Tools: append([]string{}, t.Tools...), Source: t.Source, Model: t.Model})
+		types = append(types, Type{
+			Name: t.Name, Description: t.Description, Tools: append([]string{}, t.Tools...), Source: t.Source, ReadOnly: t.ReadOnly, Model: t.Model,
+		})
 	}
 	return types, nil
 }

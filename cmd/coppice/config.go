@@ -11,6 +11,11 @@ import (
 	"coppice/orchestrator"
 )
 
+type configWithSources struct {
+	configs.Config
+	Sources map[string]string `json:"sources"`
+}
+
 func (a *app) configCommand() *cobra.Command {
 	return a.configurable(&cobra.Command{
 		Use:     "config",
@@ -21,7 +26,11 @@ func (a *app) configCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return show(a, config, func(w io.Writer, _ configs.Config) {
+			shown := configWithSources{config, map[string]string{}}
+			for _, origin := range origins {
+				shown.Sources[origin.Key] = origin.Source
+			}
+			return show(a, shown, func(w io.Writer, _ configWithSources) {
 				table := display.NewTable(w, "KEY", "SOURCE", "VALUE")
 				for _, origin := range origins {
 					table.Row(origin.Key, origin.Source, origin.Value)

@@ -42,7 +42,13 @@ func (a *app) daemonCommand() *cobra.Command {
 			if was.ActiveJobs > 0 {
 				a.warn(fmt.Sprintf("%d job(s) wait for the next daemon", was.ActiveJobs))
 			}
-			return show(a, orchestrator.Daemon{Socket: was.Socket, Log: was.Log}, printDaemon)
+			return show(a, orchestrator.Daemon{Socket: was.Socket, Log: was.Log}, func(w io.Writer, now orchestrator.Daemon) {
+				if was.Running || was.Standby {
+					fmt.Fprintf(w, "Stopped the daemon (pid %d).\n", was.PID)
+				} else {
+					printDaemon(w, now)
+				}
+			})
 		}),
 	})
 	cmd.AddCommand(a.installCommand(), a.uninstallCommand())

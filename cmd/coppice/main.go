@@ -97,5 +97,6 @@ func (a *app) root() *cobra.Command {
 	root.SetFlagErrorFunc(suggestFlag)
 	checkOperands(root)
 	a.completeNames(root)
+	checkCobrasCommands(root)
 	return root
 }

@@ -48,7 +48,6 @@ func TestReference(t *testing.T) {
 func commandReference() string {
 	a := &app{}
 	root := a.root()
-	root.InitDefaultCompletionCmd()
 
 	var page strings.Builder
 	page.WriteString("Every command takes these flags:\n\n" + flagList(root.PersistentFlags(), nil) + "\n")

@@ -23,6 +23,23 @@ func checkOperands(cmd *cobra.Command) {
 	}
 }
 
+// checkCobrasCommands has `help` and `completion` refuse an unknown name, at which they would succeed.
+func checkCobrasCommands(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Args = func(_ *cobra.Command, names []string) error {
+				_, _, err := root.Find(names)
+				return err
+			}
+		case "completion":
+			cmd.Args, cmd.RunE = fitUsage, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+		}
+	}
+}
+
 func fitUsage(cmd *cobra.Command, args []string) error {
 	words, usage := operands(cmd), strings.TrimSuffix(cmd.UseLine(), " [flags]")
 	switch {
