@@ -239,8 +239,8 @@ func (c *contract) goesOnAndIsStopped() {
 }
 
 func (c *contract) rejoinsACall() {
-	wait := calling(c.coppice("Ping", "{}"))
-	c.playNext(wait, wait, wait, reply{Text: "Second try."})
+	// The tool ends the calls, since a program that is being stopped may get one more reply.
+	c.playNext(calling(c.coppice("Ping", "{}")))
 	ctx, stop := context.WithCancelCause(c.t.Context())
 	var ids []string
 	c.Tools = c.Tools[1:]
@@ -248,6 +248,8 @@ func (c *contract) rejoinsACall() {
 		ids = append(ids, call.ID)
 		if stop(errCrash); len(ids) == 1 {
 			<-ctx.Done()
+		} else if len(ids) == 3 {
+			c.playNext(reply{Text: "Second try."})
 		}
 		return "Pong!", ctx.Err()
 	})

@@ -16,7 +16,9 @@ func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 	var visit func(*cobra.Command)
 	visit = func(cmd *cobra.Command) {
 		for _, below := range cmd.Commands() {
-			visit(below)
+			if below.Name() != "help" && below.Name() != "completion" { // cobra's own
+				visit(below)
+			}
 		}
 		calls := coppiceCalls(t, cmd.Example)
 		if len(calls) == 0 && !cmd.Hidden {
