@@ -210,6 +210,10 @@ func TestMistakesInFiles(t *testing.T) {
 		"regenerate:\n- paths: [a]":            ":2: regenerate: each entry needs both paths and run",
 		"regenerate:\n- run: x\n  path: a":     `:3: unknown key "path"; did you mean "paths"?`,
 		"gate: x\n" + strings.Repeat("#", 2e6): ": the file is larger than the limit of 1.0 MiB",
+
+		"gate: go\u00a0test":                       ":1: gate: the command has a no-break space",
+		"setup: npm\u00a0ci":                       ":1: setup: the command has a no-break space",
+		"regenerate:\n- {paths: a, run: b\u00a0c}": ":2: run: the command has a no-break space",
 	} {
 		_, _, err := load(t, files{configs.FileName: text})
 		if err == nil || !strings.HasPrefix(err.Error(), configs.FileName+want) {

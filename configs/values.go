@@ -27,7 +27,7 @@ func command(v yamlfile.Value) string {
 	if text(v) == "" {
 		return ""
 	}
-	return v.Text()
+	return v.Command()
 }
 
 func duration(v yamlfile.Value) Duration { return Duration(v.Duration()) }
@@ -159,7 +159,7 @@ func regenerate(v yamlfile.Value) []Regenerate {
 		case !hasPaths || !hasRun || len(paths.List()) == 0 || run.IsNull():
 			element.Errorf("each entry needs both paths and run")
 		default:
-			rules = append(rules, Regenerate{Paths: globs(paths), Run: run.NonBlank()})
+			rules = append(rules, Regenerate{Paths: globs(paths), Run: run.NonBlankCommand()})
 		}
 	}
 	return rules

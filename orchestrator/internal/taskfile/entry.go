@@ -91,7 +91,7 @@ func (e *entry) set(key string, v yamlfile.Value, o Options) {
 	case "id":
 		e.ID = argument(v, v.NonBlank())
 	case "run":
-		e.Run = argument(v, v.NonBlank())
+		e.Run = argument(v, v.NonBlankCommand())
 	case "prompt":
 		e.Prompt = v.NonBlank()
 	case "needs":
@@ -105,7 +105,7 @@ func (e *entry) set(key string, v yamlfile.Value, o Options) {
 	case "runner":
 		e.Runner = knownName(v, o.checkRunner)
 	case "check":
-		e.Check = argument(v, v.Text())
+		e.Check = argument(v, v.Command())
 	case "review":
 		e.Review = knownName(v, o.CheckReview)
 	case "message":

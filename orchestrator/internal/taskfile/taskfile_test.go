@@ -105,6 +105,9 @@ func TestMistakes(t *testing.T) {
 		"- id: a\n  run: ' '":   "f:2: run: the value is empty",
 		`- {id: a, run: "x\0"}`: "f:1: run: the value holds a NUL",
 
+		"- {id: a, run: rm\u00a0x}":            "f:1: run: the command has a no-break space",
+		"- {id: a, run: x, check: ls x\u00a0}": "f:1: check: the command has a no-break space",
+
 		"- {id: a, run: x, model: haiku}":     `f:1: task "a" names an agent or a model but has no prompt`,
 		"- {id: a, prompt: x,\n  agent: bad}": "f:2: agent: not known",
 		"- {id: a, prompt: x,\n  model: bad}": "f:2: model: not known",
