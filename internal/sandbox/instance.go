@@ -16,6 +16,9 @@ import (
 // patience bounds each wait for the server, which a command can suspend.
 const patience = 20 * time.Second
 
+// maxStarts bounds the tries on a machine whose sockets keep changing.
+const maxStarts = 10
+
 // instance is one life of a sandbox, seen from outside.
 type instance struct {
 	process *proc.Process
@@ -39,21 +42,41 @@ func launch(ctx context.Context, l proc.Launcher, p Policy, tools report) (*inst
 	p.Readable = slices.Concat(p.Readable, tools.readable, []string{self, p.Dir})
 	p.Writable = slices.Concat(p.Writable, []string{p.Caches})
 	p.Hidden = slices.Concat(p.Hidden, tools.hidden, Secrets(p.Env), ownFolders(p.Env))
-	wrapper, platformEnv, err := confine(p)
-	if err != nil {
-		return nil, err
+	// What is to be covered, such as another program's socket, can go before it is, and that fails
+	// the start. So a failure counts only if the machine still looks the same.
+	var tried []string
+	var failure error
+	for range maxStarts {
+		wrapper, platformEnv, err := confine(p)
+		if err != nil {
+			return nil, err
+		}
+		server := slices.Concat(wrapper, []string{self, serveArgument})
+		if slices.Equal(server, tried) {
+			break
+		}
+		in := &instance{env: slices.Concat(env, platformEnv)}
+		if failure = in.open(ctx, l, p, tools, server); failure == nil {
+			return in, nil
+		}
+		if tried = server; ctx.Err() != nil {
+			break
+		}
 	}
-	in := &instance{env: append(env, platformEnv...)}
+	return nil, failure
+}
+
+// open starts the server and its proxy.
+func (in *instance) open(ctx context.Context, l proc.Launcher, p Policy, tools report, server []string) error {
 	in.life, in.kill = context.WithCancel(context.WithoutCancel(ctx))
 	gateway := newProxy(in.life, l, p, tools)
-	args := slices.Concat(wrapper, []string{self, serveArgument}, gateway.addresses())
-	listeners, err := in.boot(ctx, l, args)
+	listeners, err := in.boot(ctx, l, slices.Concat(server, gateway.addresses()))
 	if err != nil {
 		in.kill()
-		return nil, err
+		return err
 	}
 	in.env = append(in.env, gateway.serve(listeners)...)
-	return in, nil
+	return nil
 }
 
 // boot starts the server and returns the listeners that it opened on its loopback.

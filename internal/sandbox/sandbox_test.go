@@ -109,6 +109,25 @@ func TestSocketsAreOutOfReach(t *testing.T) {
 	r.want("curl -s -m 5 --unix-socket "+socket+" http://localhost/; echo $?", "7")
 }
 
+func TestStartsAlthoughASocketGoesMeanwhile(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, nil)
+	socket, tools := r.root+"/home/s", t.TempDir()
+	listener, err := net.Listen("unix", socket)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	programs := gittest.Tools(t, "bwrap", "rm")
+	gittest.WriteProgram(t, tools+"/bwrap", fmt.Sprintf("#!/bin/sh\nPATH='%s'\nrm -f '%s'\nexec bwrap \"$@\"\n", programs, socket))
+	if err := Available(t.Context(), proc.NewGroup(tools), []string{"HOME=" + r.root + "/home", "PATH=" + tools + ":" + programs}); err != nil {
+		t.Error(err)
+	}
+	if _, err := os.Lstat(socket); err == nil {
+		t.Error("the socket never went")
+	}
+}
+
 func TestVariables(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, func(r *rig) {
