@@ -39,6 +39,9 @@ func (a *app) see(ctx context.Context, client *orchestrator.Client, run string, 
 		if err != nil {
 			return err
 		}
+		for _, notice := range started.Notices {
+			a.warn(notice)
+		}
 		return show(a, started, func(w io.Writer, r orchestrator.Run) { fmt.Fprintln(w, r.ID) })
 	}
 	ended, err := a.watch(ctx, client, run)
