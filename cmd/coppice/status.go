@@ -13,6 +13,6 @@ func (a *app) statusCommand() *cobra.Command {
 		Short: "Show a run as it stands",
 		Example: `  coppice status
   coppice status k3v9ad --json | jq '.tasks[] | select(.status == "failed")'`,
-		RunE: showOne(a, (*orchestrator.Client).Status, display.Summary),
+		RunE: showOne(a, (*orchestrator.Client).Status, display.Status),
 	}
 }

@@ -15,12 +15,25 @@ import (
 const (
 	// Past shownPerStatus tasks of one status, a summary only counts the rest.
 	shownPerStatus = 30
+	shownNotices   = 10
 	detailLines    = 12
 )
 
 var statusOrder = []orchestrator.Status{
 	orchestrator.Landed, orchestrator.Kept, orchestrator.Done, orchestrator.Running, orchestrator.Queued,
 	orchestrator.Waiting, orchestrator.Pending, orchestrator.Stopped, orchestrator.Skipped, orchestrator.Failed,
+}
+
+// Status is a Summary for someone who has not followed the run, and so has missed its notices.
+// The first are shown, since they say how it was started: without a sandbox, say.
+func Status(w io.Writer, run orchestrator.Run) {
+	for _, notice := range run.Notices[:min(len(run.Notices), shownNotices)] {
+		fmt.Fprintln(w, "note:", line(notice))
+	}
+	if rest := len(run.Notices) - shownNotices; rest > 0 {
+		fmt.Fprintf(w, "note: and %d more (--json lists all)\n", rest)
+	}
+	Summary(w, run)
 }
 
 // Summary says what landed, what did not and why, where that work is, and what to type next.
