@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -45,6 +46,23 @@ func forEachAPI(t *testing.T, test func(t *testing.T, start func(...reply) *fixt
 func (f *fixture) moveProvider(url, keyVariable string) {
 	providers := f.Kit.Models().Providers
 	providers["p"] = Provider{URL: url, API: providers["p"].API, KeyVariable: keyVariable}
+}
+
+// deafAddress refuses connections until the test ends. It is the near end of a connection, since
+// the port of a closed server can go to another test's.
+func deafAddress(t *testing.T) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	conn, err := net.Dial("tcp", listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = conn.Close() })
+	return conn.LocalAddr().String()
 }
 
 func TestProvidersConverse(t *testing.T) {
@@ -111,7 +129,7 @@ func TestProvidersFail(t *testing.T) {
 		fails(f, "no API key: set P_KEY")
 		f.moveProvider(f.server.URL()+"/v1", "")
 		fails(f, "providers.p.key_variable")
-		f.server.Close()
+		f.moveProvider("http://"+deafAddress(t)+"/v1", "")
 		fails(f, "start the server")
 
 		f = start(reply{Delay: time.Hour})
